@@ -113,3 +113,14 @@ def test_the_examples_work_together(tmp_path):
     records = [json.loads(line) for line in done.stdout.splitlines()]
     ends = {r["turn"]: r["status"] for r in records if r["topic"] in ("audit", "review")}
     assert ends == {"m1": "SENT", "m2": "SENT", "m3": "open", "m4": "HANDLED", "m5": "PRE_GATE_BLOCKED"}
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "turngate", "--help"], capture_output=True, text=True
+    )
+
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    ours = {"turngate", "streams", "schemas"}
+    assert "Commands:" in done.stdout and ours < imported
+    assert not imported & {"pydantic", "aiokafka", "aiohttp", "faust", "rocksdict", "phonenumbers", "rich", "gates"}

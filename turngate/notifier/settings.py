@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from turngate.errors import UserError
+from turngate.errors import UserError, bad_setting
 
 
 def signing_key(secret: SecretStr) -> bytes:
@@ -47,9 +47,7 @@ def load() -> NotifierSettings:
     try:
         settings = NotifierSettings()
     except ValidationError as error:
-        problem = error.errors()[0]
-        name, why = str(problem["loc"][0]).upper(), problem["msg"].removeprefix("Value error, ")
-        raise UserError(f"TURNGATE_{name}: {why}") from None
+        raise bad_setting(error) from None
     if bool(settings.webhook_url) != bool(settings.webhook_secret):
         raise UserError("Every webhook is signed, so set both TURNGATE_WEBHOOK_URL and TURNGATE_WEBHOOK_SECRET.")
     if not settings.telegram_token and not settings.webhook_url:

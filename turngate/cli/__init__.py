@@ -1,0 +1,28 @@
+"""The `turngate` command. Each command imports what it needs, so that `--help` answers at once."""
+
+import typer
+
+from turngate.cli import local, reviews, services, topics
+
+app = typer.Typer(
+    help="Hard boundaries around a customer-facing LLM agent. Start with `turngate demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    local.demo,
+    local.init,
+    local.test,
+    local.check,
+    local.run,
+    services.worker,
+    services.console,
+    services.notifier,
+    topics.publish,
+    topics.tail,
+):
+    app.command()(command)
+app.add_typer(topics.app, name="topics")
+app.add_typer(reviews.app, name="review")

@@ -1,0 +1,78 @@
+"""The commands that need no broker."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from turngate.cli.failures import plain_errors
+from turngate.cli.options import CONSOLE_PORT, EventFile, PolicyPath, Port
+
+
+def demo(
+    console: Annotated[bool, Option("--console", help="Open the reviewers' console, with reviews to decide.")] = False,
+    port: Port = CONSOLE_PORT,
+) -> None:
+    """Show the gates at work, with a scripted model. Needs no broker, key or network."""
+    with plain_errors():
+        if console:
+            from turngate.demo.desk import serve
+
+            asyncio.run(serve(port))
+        else:
+            from turngate.demo import show
+
+            asyncio.run(show())
+
+
+def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()) -> None:
+    """Write a commented starter policy, with test cases and a custom gate."""
+    from turngate import starter
+
+    with plain_errors():
+        starter.write(folder)
+
+
+def test(policy: PolicyPath = Path("policy.yaml")) -> None:
+    """Run the cases beside a policy (policy.test.yaml), with no model or broker. Exits 1 if any fails."""
+    from turngate import policy_tests
+
+    with plain_errors():
+        passed = asyncio.run(policy_tests.run(policy))
+    raise typer.Exit(0 if passed else 1)
+
+
+def check(
+    text: Annotated[str, Argument(help="A draft.")],
+    policy: Annotated[Path | None, Option(help="[default: policy.yaml if it is here, or else the defaults]")] = None,
+    channel: str = "sms",
+    proves: Annotated[list[str] | None, Option(metavar="KIND", help="Suppose that such an action succeeded.")] = None,
+    task: Annotated[str | None, Option(help="Check it as this task's draft.")] = None,
+    tenant: str | None = None,
+) -> None:
+    """Show every content gate's verdict on one draft. Exits 1 if it would be stopped."""
+    from turngate import policy_file
+    from turngate.check import check as check_draft
+
+    with plain_errors():
+        path = policy or next(Path().glob("policy.yaml"), None)
+        policies = policy_file.load(path, environment=None) if path else policy_file.defaults()
+        print(f"Under {path or 'the default policy'}:\n")
+        passed = check_draft(text, policies, tenant, channel.strip() or "sms", task, proves or [])
+    raise typer.Exit(0 if passed else 1)
+
+
+def run(
+    file: EventFile,
+    policy: PolicyPath,
+    as_json: Annotated[bool, Option("--json", help="Print each output record as a line of JSON.")] = False,
+    concurrency: Annotated[int, Option(min=1, help="Contacts at a time.")] = 32,
+) -> None:
+    """Run events through the whole pipeline in this process, with no broker. The model and tools are really called."""
+    from turngate import policy_file
+    from turngate.run import run as run_file
+
+    with plain_errors():
+        asyncio.run(run_file(file, policy_file.load(policy), as_json, concurrency))

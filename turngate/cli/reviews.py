@@ -1,0 +1,74 @@
+"""`turngate review`."""
+
+import asyncio
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from turngate.cli.failures import kafka
+
+app = typer.Typer(help="List and decide reviews from a terminal.", no_args_is_help=True)
+
+ReviewName = Annotated[str, Argument(metavar="REVIEW", help="A handle or its start, or a review id such as m1/1.")]
+ReviewerName = Annotated[str | None, Option(metavar="NAME", help="Who decides.  [default: your user name]")]
+RecordsAsJson = Annotated[bool, Option("--json", help="Print each review's record, with its handle, as a JSON line.")]
+
+
+@app.command("list")
+def list_reviews(
+    tenant: str | None = None,
+    kind: Annotated[Literal["reply", "action", "turn", "workflow", "outcome"] | None, Option()] = None,
+    reason: Annotated[str | None, Option(help="Such as APPROVAL_REQUIRED.")] = None,
+    as_json: RecordsAsJson = False,
+) -> None:
+    """List the open reviews: urgent first, then oldest."""
+    from turngate import review_command
+    from turngate.console.queue import Filter
+
+    with kafka() as settings:
+        asyncio.run(review_command.list_open(settings, Filter(tenant, kind, reason), as_json))
+
+
+@app.command("show")
+def show_review(review: ReviewName, as_json: RecordsAsJson = False) -> None:
+    """Show all that a review holds."""
+    from turngate import review_command
+
+    with kafka() as settings:
+        asyncio.run(review_command.show(settings, review, as_json))
+
+
+@app.command()
+def approve(review: ReviewName, reviewer: ReviewerName = None) -> None:
+    """Approve a review. For an outcome review, this says that it happened."""
+    _decide(review, reviewer, "approve")
+
+
+@app.command()
+def reject(
+    review: ReviewName,
+    reason: Annotated[str | None, Option(help="The agent is told. A workflow review needs one.")] = None,
+    reviewer: ReviewerName = None,
+) -> None:
+    """Reject a review. For an outcome review, this says that it did not happen."""
+    _decide(review, reviewer, "reject", reason=reason)
+
+
+@app.command()
+def edit(
+    review: ReviewName,
+    text: Annotated[str | None, Option(help="For a reply: what to send instead.")] = None,
+    arguments: Annotated[str | None, Option(metavar="JSON", help="For an action: all of its arguments.")] = None,
+    reviewer: ReviewerName = None,
+) -> None:
+    """Approve a reply or an action with changes, if they pass the same gates."""
+    _decide(review, reviewer, "edit", text=text, arguments=arguments)
+
+
+def _decide(review: str, reviewer: str | None, decision: str, **given: str | None) -> None:
+    from turngate import review_command
+
+    with kafka() as settings:
+        status = asyncio.run(review_command.decide(settings, review, reviewer, decision, **given))
+    raise typer.Exit(status)

@@ -1,0 +1,59 @@
+"""The commands that run until they are stopped."""
+
+import asyncio
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streams.topology import STAGES
+from turngate.cli.failures import kafka, plain_errors
+from turngate.cli.options import CONSOLE_PORT, PolicyPath, Port
+from turngate.errors import UserError
+
+
+def worker(
+    policy: PolicyPath,
+    stages: Annotated[list[str] | None, Argument(metavar="[STAGE]...", help=", ".join(STAGES))] = None,
+) -> None:
+    """Run the named stages on Kafka, or all of them."""
+    from streams.hosts.kafka.worker import serve
+    from turngate import logs, policy_file
+
+    with plain_errors():
+        if unknown := [stage for stage in stages or [] if stage not in STAGES]:
+            raise UserError(f"There is no stage {unknown[0]}. The stages are {', '.join(STAGES)}.")
+        policies = policy_file.load(policy)
+    logs.configure()
+    with kafka() as settings:
+        asyncio.run(serve(list(dict.fromkeys(stages or STAGES)), settings, policies))
+
+
+def console(
+    policy: PolicyPath,
+    host: Annotated[str, Option(help="The address to listen on. Any but loopback needs sign-in.")] = "127.0.0.1",
+    port: Port = CONSOLE_PORT,
+    reviewer: Annotated[
+        str | None, Option(metavar="NAME", help="Your name, with no sign-in.  [default: local]")
+    ] = None,
+) -> None:
+    """Serve the reviewers' web console."""
+    from turngate import logs, policy_file
+    from turngate.console import server, sign_in
+
+    with plain_errors():
+        door = sign_in.choose(policy_file.load(policy, environment=None).reviewers, host, reviewer)
+    logs.configure()
+    with kafka() as settings:
+        asyncio.run(server.serve_from_kafka(settings, door, host, port))
+
+
+def notifier(policy: PolicyPath) -> None:
+    """Tell reviewers about urgent reviews, through Telegram and a webhook."""
+    from turngate import logs, policy_file
+    from turngate.notifier import serve
+
+    with plain_errors():
+        policies = policy_file.load(policy, environment=None)
+    logs.configure()
+    with kafka() as settings:
+        asyncio.run(serve(settings, policies))

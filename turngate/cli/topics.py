@@ -1,0 +1,53 @@
+"""Making the topics, writing to them and reading them."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from streams.topology import TOPICS
+from turngate.cli.failures import kafka
+from turngate.cli.options import EventFile
+from turngate.errors import UserError
+
+app = typer.Typer(help="Manage Turngate's Kafka topics.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    partitions: Annotated[int | None, Option(min=1, help="Fixed for life.  [default: 12]")] = None,
+    replication: Annotated[int | None, Option(min=1, help="[default: 3, or one for each broker if fewer]")] = None,
+) -> None:
+    """Create the topics that are missing."""
+    from streams.hosts.kafka import topics
+
+    with kafka() as settings:
+        for name, made in asyncio.run(topics.create(settings, partitions, replication)).items():
+            print(f"{'created' if made else 'exists '} {name}")
+        asyncio.run(topics.check(settings))
+
+
+def publish(
+    file: EventFile,
+    bulk: Annotated[bool, Option("--bulk", help="Use the bulk topic, for campaigns and imports.")] = False,
+) -> None:
+    """Publish events to the inbound topic, and decisions to theirs."""
+    from turngate import kafka_tools
+
+    with kafka() as settings:
+        asyncio.run(kafka_tools.publish(file, "bulk" if bulk else "inbound", settings))
+
+
+def tail(
+    topic: Annotated[str, Argument(metavar="TOPIC", help="outbound, review, dead-letter, audit, ...")],
+    follow: Annotated[bool, Option("--follow", "-f", help="Go on printing records as they come.")] = False,
+) -> None:
+    """Print a topic's committed records from the start, one to a line."""
+    from turngate import kafka_tools
+
+    with kafka() as settings:
+        name = topic if topic in TOPICS else topic.removeprefix(settings.named(""))
+        if name not in TOPICS:
+            raise UserError(f"There is no topic {topic}. The topics are {', '.join(TOPICS)}.")
+        asyncio.run(kafka_tools.tail(name, follow, settings))
