@@ -172,3 +172,12 @@ def running(log, *arguments, environment=None):
 def console_of(cluster, name="console"):
     environment = {**cluster.environment, **ENVIRONMENT}
     return running(cluster.folder / f"{name}.log", "console", "--policy", cluster.policy, environment=environment)
+
+
+def terminate_again_and_again(process):
+    """Returns the exit status."""
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        process.terminate()
+        time.sleep(0.002)
+    return process.returncode

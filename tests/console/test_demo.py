@@ -1,6 +1,6 @@
 import signal
 
-from tests.console.support import Visitor, running
+from tests.console.support import Visitor, running, terminate_again_and_again
 
 
 def test_the_demos_decisions_run_through_the_pipeline(tmp_path):
@@ -23,3 +23,8 @@ def test_the_demos_decisions_run_through_the_pipeline(tmp_path):
         assert "rejected by front-desk" in revised.text
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(30) == 0
+
+
+def test_sigterm_sent_again_and_again_still_ends_in_a_clean_exit(tmp_path):
+    with running(tmp_path / "demo.log", "demo", "--console") as demo:
+        assert terminate_again_and_again(demo.process) == 0

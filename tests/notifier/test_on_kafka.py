@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from tests.console.support import terminate_again_and_again
 from tests.notifier.stand_in import TOKEN
 from tests.notifier.support import ACME_DESK, FINANCE, FRONT_DESK, NO, REVIEWERS, STRANGER, YES
 from tests.support.records import message, task
@@ -34,7 +35,8 @@ def test_a_red_action_that_opened_while_the_notifier_was_down_is_announced_and_r
     stand_in.hook_status = lambda event: 503
     notifier = start_notifier(cluster, stand_in)
     cluster.wait_for(lambda: announcements(notifier) == 2 and stand_in.refused_hooks)
-    cluster.stop(notifier)
+    assert terminate_again_and_again(notifier) == 0
+    cluster.workers.remove(notifier)
     logs = notifier.log.read_text()
     (announcement,) = stand_in.chats[FRONT_DESK]
     assert "Refund my order" in announcement["text"]

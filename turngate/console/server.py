@@ -1,14 +1,13 @@
 """The console's routes, and serving them."""
 
-import asyncio
 import os
-import signal
 from pathlib import Path
 
 from aiohttp import web
 
 from schemas import limits
 from streams.hosts.kafka.settings import Settings
+from turngate import signals
 from turngate.board import Board, on_kafka
 from turngate.console import bulk, guard, item, lists
 from turngate.console.queue import Queue
@@ -49,8 +48,7 @@ async def serve_from_kafka(settings: Settings, sign_in: SignIn, host: str, port:
 async def serve(app: web.Application, host: str, port: int) -> None:
     """Until SIGTERM or Ctrl-C, which let the requests under way finish."""
     site, runner = app[SITE], web.AppRunner(app, access_log=None)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, site.stopping.set)
+    signals.on_stop(site.stopping.set)
     await runner.setup()
     try:
         try:

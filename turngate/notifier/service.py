@@ -1,7 +1,6 @@
 """The notifier's process."""
 
 import asyncio
-import signal
 from contextlib import suppress
 
 import structlog
@@ -9,6 +8,7 @@ import structlog
 from schemas.policy import Policies
 from streams.clients import http
 from streams.hosts.kafka.settings import Settings
+from turngate import signals
 from turngate.notifier.announcer import Destination
 from turngate.notifier.feed import on_kafka
 from turngate.notifier.presses import Presses
@@ -22,8 +22,7 @@ log = structlog.get_logger()
 async def serve(settings: Settings, policies: Policies) -> None:
     """Until SIGTERM or Ctrl-C. There is nothing to drain: whatever is cut short is done again at the next start."""
     work = asyncio.create_task(_run(settings, load(), policies))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+    signals.on_stop(work.cancel)
     with suppress(asyncio.CancelledError):
         await work
     log.info("notifier stopped")
