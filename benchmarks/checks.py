@@ -1,0 +1,73 @@
+"""A run counts only if its outputs are right. Each check raises `VoidRun` otherwise."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from benchmarks.report import VoidRun
+from benchmarks.workload import Turn, script
+
+MODEL = "model"
+MODEL_WITHOUT_HISTORY = "model, with too little history"
+
+Outputs = Mapping[str, Sequence[bytes]]
+"""The values read, by topic."""
+
+
+class TimedOut(VoidRun):
+    def __init__(self, turns: int) -> None:
+        super().__init__(f"{turns:,} turns timed out.")
+        self.turns = turns
+
+
+def turngate(
+    turns: Sequence[Turn], outputs: Outputs, calls: Mapping[str, list[str]], under_way: Sequence[Turn] = ()
+) -> None:
+    """Each turn has one right reply and one SENT audit, and made just its script's calls, with its history.
+
+    Turns in `under_way` need not have finished, but what they did put out must be right.
+    """
+    audits = _by_turn(outputs.get("audit", ()), "status", "reason")
+    replies = _by_turn(outputs.get("outbound", ()), "contact", "text")
+    if late := sum(("FAILED", "TIMED_OUT") in endings for endings in audits.values()):
+        raise TimedOut(late)
+    for topic in ("dead-letter", "review"):
+        if records := outputs.get(topic):
+            raise VoidRun(f"{len(records):,} records on {topic}, the first: {records[0][:1500]!r}")
+    for group, finished in ((turns, True), (under_way, False)):
+        for turn in group:
+            audit, reply = audits.pop(turn.id, []), replies.pop(turn.id, [])
+            if finished or audit:
+                _expect(turn, "audit records", audit, [("SENT", None)])
+            if finished or reply:
+                wanted = script(turn.id)
+                _expect(turn, "replies", reply, [(turn.contact, wanted.reply)])
+                _expect(turn, "calls", calls.get(turn.id), [MODEL, wanted.tool, MODEL] if wanted.tool else [MODEL])
+    _none_left({**audits, **replies})
+
+
+def plain(turns: Sequence[Turn], outputs: Outputs) -> None:
+    """Each turn came out of the plain chain once."""
+    arrivals = _by_turn(outputs.get("outbound", ()))
+    for turn in turns:
+        _expect(turn, "arrivals", len(arrivals.pop(turn.id, [])), 1)
+    _none_left(arrivals)
+
+
+def _by_turn(values: Iterable[bytes], *fields: str) -> dict[str, list[tuple[Any, ...]]]:
+    found = defaultdict(list)
+    for record in map(orjson.loads, values):
+        found[record["turn"]].append(tuple(record[field] for field in fields))
+    return found
+
+
+def _expect(turn: Turn, what: str, found: object, wanted: object) -> None:
+    if found != wanted:
+        raise VoidRun(f"The {what} of turn {turn.id} are {found}, and should be {wanted}.")
+
+
+def _none_left(turns: Mapping[str, object]) -> None:
+    if turns:
+        raise VoidRun(f"{len(turns):,} turns have outputs but were not sent in, such as {next(iter(turns))}.")

@@ -1,0 +1,36 @@
+"""The records that real turns left on each topic, in the order in which they passed, for the plain chain to forward."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from benchmarks.kafka import Written
+from benchmarks.workload import Turn
+from streams.topology import LOG, RING
+
+PASSED = (LOG, *RING, "outbound")
+
+Route = list[tuple[str, dict[str, Any]]]
+"""Each topic after `inbound`, with the record written to it."""
+
+
+def of(turns: Sequence[Turn], written: Mapping[str, Written]) -> list[Route]:
+    """Each of these turns must be its contact's only one in what was written."""
+    contacts = {turn.contact for turn in turns}
+    found: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+    for topic in PASSED:
+        for key, value in written[topic].records:
+            if value and (contact := key.decode().rpartition("/")[2]) in contacts:
+                found[contact, topic].append(orjson.loads(value))
+    routes = []
+    for turn in turns:
+        route: Route = []
+        for entry in found[turn.contact, LOG]:
+            # An answer ends a lap, whose records all carry its ticket.
+            laps = ((stage, lap) for stage in RING for lap in found[turn.contact, stage])
+            route += [(stage, lap) for stage, lap in laps if lap["ticket"] == entry.get("ticket")]
+            route.append((LOG, entry))
+        routes.append([*route, ("outbound", found[turn.contact, "outbound"][0])])
+    return routes
