@@ -27,4 +27,5 @@ def test_the_demos_decisions_run_through_the_pipeline(tmp_path):
 
 def test_sigterm_sent_again_and_again_still_ends_in_a_clean_exit(tmp_path):
     with running(tmp_path / "demo.log", "demo", "--console") as demo:
+        demo.wait_for("The console is at")
         assert terminate_again_and_again(demo.process) == 0
