@@ -1,12 +1,27 @@
-# Kafka, the topics, and one worker with the example policy and its stand-in model. For trying Turngate out.
-x-turngate: &turngate
+# All of Turngate on one machine, with a stand-in for the model and the tools. For trying it out: see docs/deploying.md.
+x-client: &client
   build: .
-  environment:
+  read_only: true
+  tmpfs: [/tmp]
+  volumes: ["./examples:/examples:ro"]
+  environment: &kafka
     TURNGATE_BOOTSTRAP_SERVERS: kafka:19092
+  depends_on:
+    topics: {condition: service_completed_successfully}
+
+x-worker: &worker
+  <<: *client
+  restart: on-failure
+  stop_grace_period: 60s
+  environment:
+    <<: *kafka
+    TURNGATE_METRICS_HOST: 0.0.0.0
+    TURNGATE_METRICS_PORT: 9464
 
 services:
   kafka:
     image: apache/kafka:4.3.1
+    attach: false
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
@@ -31,25 +46,62 @@ services:
       retries: 12
 
   topics:
-    <<: *turngate
+    <<: *client
     command: [topics, create, --partitions, "4"]
     depends_on:
       kafka: {condition: service_healthy}
 
   stand-in:
-    <<: *turngate
-    entrypoint: [python, /examples/stand_in.py]
-    volumes: ["./examples:/examples:ro"]
+    <<: *client
+    entrypoint: [python, /examples/stand_in.py, 0.0.0.0, "8080"]
+    depends_on: {}
 
-  worker:
-    <<: *turngate
-    command: [worker, --policy, /examples/policy.yaml]
-    network_mode: service:stand-in  # The example policy looks for its model on 127.0.0.1.
+  intake: {<<: *worker, command: [worker, intake, --policy, /examples/compose/policy.yaml]}
+  pre-gates: {<<: *worker, command: [worker, pre-gates, --policy, /examples/compose/policy.yaml]}
+  agent: {<<: *worker, command: [worker, agent, --policy, /examples/compose/policy.yaml]}
+  compose: {<<: *worker, command: [worker, compose, --policy, /examples/compose/policy.yaml]}
+  verify: {<<: *worker, command: [worker, verify, --policy, /examples/compose/policy.yaml]}
+  post-gates: {<<: *worker, command: [worker, post-gates, --policy, /examples/compose/policy.yaml]}
+  state:
+    <<: *worker
+    command: [worker, state, --policy, /examples/compose/policy.yaml]
     volumes: ["./examples:/examples:ro", "state:/var/lib/turngate"]
+
+  console:
+    <<: *client
+    command: [console, --policy, /examples/compose/policy.yaml, --host, 0.0.0.0, --port, "8700"]
     restart: on-failure
-    stop_grace_period: 45s
-    depends_on:
-      topics: {condition: service_completed_successfully}
+    ports: ["127.0.0.1:8700:8700"]
+    environment:
+      <<: *kafka
+      FRONT_DESK_TOKEN: ${FRONT_DESK_TOKEN:-only-for-trying-turngate}
+
+  # These two play your platform. As the first process of its container, `tail` would not hear SIGTERM.
+  sample: {<<: *client, command: [publish, /examples/events.jsonl]}
+  replies: {<<: *client, command: [tail, outbound, --follow], init: true}
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    attach: false
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./examples/compose:/config:ro", "./k8s/components/prometheus:/monitoring:ro"]
+    entrypoint: [sh, -ec]
+    command:
+      - |
+        sed '1,/^spec:/d' /monitoring/alerts.yaml > /tmp/alerts.yaml
+        exec prometheus --config.file=/config/prometheus.yaml --storage.tsdb.path=/prometheus
+
+  grafana:
+    image: grafana/grafana:12.3.1
+    attach: false
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./examples/compose/grafana-source.yaml:/etc/grafana/provisioning/datasources/turngate.yaml:ro
+      - ./examples/compose/grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/turngate.yaml:ro
+      - ./k8s/components/prometheus:/monitoring:ro
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
 
 volumes:
   kafka:

@@ -71,12 +71,13 @@ def wait_for_port(port, process, log, seconds=90):
 
 
 class Broker:
-    def __init__(self, folder, port):
+    def __init__(self, folder, port, extra=""):
+        """`extra` has more lines like those of PROPERTIES. They override those, and have the same fields."""
         self.port, self.address = port, f"127.0.0.1:{port}"
         self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", classpath()]
         self._java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
         self._config, self._log = Path(folder, "server.properties"), Path(folder, "broker.log")
-        self._config.write_text(PROPERTIES.format(port=port, controller=free_port(), folder=folder))
+        self._config.write_text((PROPERTIES + extra).format(port=port, controller=free_port(), folder=folder))
         storage = ["kafka.tools.StorageTool", "format", "--standalone", "-t", CLUSTER_ID, "-c", self._config]
         subprocess.run([*self._java, *storage], check=True, stdout=subprocess.DEVNULL)
 
@@ -91,10 +92,10 @@ class Broker:
 
 
 @contextmanager
-def running_broker(port=None):
+def running_broker(port=None, extra=""):
     """A broker with empty storage."""
     with tempfile.TemporaryDirectory(prefix="turngate-kafka-") as folder:
-        broker = Broker(folder, port or free_port())
+        broker = Broker(folder, port or free_port(), extra)
         try:
             broker.start()
             yield broker

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: turngate, type: file, options: {path: /monitoring}}
