@@ -1,5 +1,6 @@
 """The base of every record, and the field types that bound what comes from outside."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,6 +16,7 @@ Json = dict[str, Any]
 
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)  # Leaves room for date arithmetic.
+TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 
 
 class Model(BaseModel):
@@ -77,6 +79,11 @@ def _zone(name: str) -> str:
     except (KeyError, ValueError, OSError):
         raise ValueError("is not an IANA time zone, such as America/New_York") from None
     return name
+
+
+def traceparent(value: object) -> str | None:
+    """W3C Trace Context says to ignore a bad one."""
+    return value.strip() if isinstance(value, str) and TRACEPARENT.fullmatch(value.strip()) else None
 
 
 AnyCase = BeforeValidator(_lower)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from schemas import limits
 from schemas.base import (
@@ -17,6 +17,7 @@ from schemas.base import (
     Time,
     Zone,
     at_most,
+    traceparent,
 )
 
 Small = AfterValidator(at_most(limits.OBJECT_BYTES))
@@ -27,6 +28,7 @@ class BaseEvent(Record):
     contact: Name
     tenant: Name = "default"
     at: Time | None = None
+    traceparent: Annotated[str | None, BeforeValidator(traceparent)] = None
 
 
 class Media(Model):
@@ -116,4 +118,23 @@ class Decision(BaseEvent):
 
 
 TurnEvent = Annotated[Message | Task, Field(discriminator="type")]
-Event = Annotated[Message | Task | Sent | ContactUpdate | ConversationUpdate | Decision, Field(discriminator="type")]
+
+
+class Redrive(BaseEvent):
+    """Run a dead-lettered turn again, as its next attempt."""
+
+    type: Literal["redrive"] = "redrive"
+    turn: Name
+    attempt: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    event: TurnEvent
+
+    @model_validator(mode="after")
+    def _holds_its_turn(self) -> Self:
+        if self.event.id != self.turn:
+            raise ValueError("event.id: must be the same as turn")
+        return self
+
+
+Event = Annotated[
+    Message | Task | Sent | ContactUpdate | ConversationUpdate | Decision | Redrive, Field(discriminator="type")
+]

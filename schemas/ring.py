@@ -1,6 +1,7 @@
 """What travels between the stages: laps on the way out, and entries in the contact log on the way back."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -16,6 +17,7 @@ from schemas.verdict import Mark, Verdict
 KeywordKind = Literal["stop", "start", "yes", "help"]
 
 
+@lru_cache(maxsize=16384)
 def key_of(*parts: str) -> bytes:
     return "/".join(quote(part, safe="+@") for part in parts).encode()
 
@@ -53,6 +55,8 @@ class Lap(Addressed):
     """The turn whose task this one repeats."""
     verdicts: list[Verdict] = []
     revision: Revision | None = None
+    worked: float = 0
+    """Seconds spent inside stages. The rest of the round trip was spent waiting for them."""
 
     def mark(self, stage: str, what: str, **fields: Any) -> None:
         self.turn.trail.append(Mark(stage=stage, what=what, at=self.now, **fields))
@@ -97,6 +101,7 @@ class Answer(Addressed):
     draft: str | None = None
     template: Json | None = None
     revision: Revision | None = None
+    worked: float | None = None
 
 
 class Claim(Addressed):
@@ -147,6 +152,7 @@ class Order(Addressed):
     arguments: Json
     barrier: BarrierKind | None = None
     not_after: datetime
+    traceparent: str | None = None
 
     def answered(self, result: ToolResult) -> Result:
         return Result(tenant=self.tenant, contact=self.contact, turn=self.turn, action=self.action, **dict(result))

@@ -71,6 +71,8 @@ class History(Record):
 
     lines: list[Line] = []
     evidence: list[Evidence] = []
+    active: datetime | None = None
+    """When something last happened in it."""
 
 
 class Seen(Record):
@@ -114,6 +116,10 @@ class Agenda(Record):
     bursts: dict[str, str] = {}
     """The sleeping turns that wait for the customer to pause, each with its conversation."""
     reviews: dict[str, OpenReview] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.running or self.queue or self.sleeping or self.reviews)
 
     @property
     def next_timer(self) -> datetime | None:

@@ -58,6 +58,8 @@ class Step(Model):
     """One answer of the model: calls, or a draft. A fixed one is a workflow's: a call, or an instruction to reply."""
 
     fixed: bool = False
+    carried: bool = False
+    """From an earlier attempt of the turn."""
     instruction: str | None = None
     text: str = ""
     calls: list[Call] = []
@@ -83,6 +85,11 @@ class Run(Model):
     shown: Json = {}
     objection: str | None = None
     revisable: list[str] = []
+
+    @property
+    def call_id(self) -> str:
+        """For the call of the current step."""
+        return f"w{self.position:08d}"
 
 
 class Turn(Record):
@@ -112,12 +119,16 @@ class Turn(Record):
     claimed_by: str | None = None
     """Which of the person's accounts claimed this task first."""
     told_held: bool = False
+    told_fallback: bool = False
+    reported: int = 0
+    """How many marks of the trail the metrics have counted."""
 
     outbound_count: int = 0
     action_count: int = 0
     review_count: int = 0
     finished: bool = False
     """The record outlives the turn while a result that could contradict a reviewer may still come."""
+    dead_lettered: bool = False
 
     @property
     def id(self) -> str:
@@ -134,7 +145,7 @@ class Turn(Record):
 
     @property
     def model_calls(self) -> int:
-        return sum(not step.fixed for step in self.steps)
+        return sum(not (step.fixed or step.carried) for step in self.steps)
 
     @property
     def redrafts(self) -> int:
@@ -143,6 +154,25 @@ class Turn(Record):
     def calls(self) -> Iterator[Call]:
         return (call for step in self.steps for call in step.calls)
 
+    def settled_steps(self) -> list[Step]:
+        """What a later attempt must know: the actions that ran, and those that a reviewer rejected.
+
+        A workflow's step that did not succeed is left out, as it will be taken again.
+        """
+
+        def counts(call: Call) -> bool:
+            return call.outcome == "ok" if call.fixed else bool(call.action or call.outcome == "rejected")
+
+        steps = (Step(carried=True, calls=list(filter(counts, step.calls)), echo=step.echo) for step in self.steps)
+        return [step for step in steps if step.calls]
+
     def next_call(self) -> Call | None:
         """The first call that has no final outcome."""
         return next((call for call in self.calls() if call.outcome in (None, "unknown")), None)
+
+
+class Ended(Record):
+    """What a redrive needs of a finished turn: its numbering, and the actions that ran."""
+
+    at: datetime
+    turn: Turn

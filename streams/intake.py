@@ -3,6 +3,8 @@
 import base64
 import codecs
 import hashlib
+import json
+import re
 from contextlib import suppress
 from datetime import datetime
 
@@ -12,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from gates.pre.keywords import keyword_of, language_of
 from schemas import limits
 from schemas.base import Json, Name, Object
-from schemas.events import ContactUpdate, Decision, Event, Message
+from schemas.events import ContactUpdate, Decision, Event, Message, Redrive
 from schemas.outputs import DeadLetter
 from schemas.policy import Policies
 from schemas.ring import Received, Unreadable
@@ -21,9 +23,11 @@ from streams.identity import canonical
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 NAME: TypeAdapter[str] = TypeAdapter(Name)
 METADATA: TypeAdapter[Json] = TypeAdapter(Object)
-TYPES = "message, task, sent, contact, conversation or decision"
+TYPES = "message, task, sent, contact, conversation, decision or redrive"
 # Without these, an opt-out could be applied to the wrong person, or to nobody.
-ESSENTIAL = {"id", "tenant", "contact", "text", "opted_out"}
+ESSENTIAL = {"type", "id", "tenant", "contact", "text", "opted_out"}
+# A platform that cuts a text in the middle of an emoji leaves half of its escape. Whole ones are matched to be kept.
+ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 # Schema Registry puts a magic byte and an id, or another magic byte and a GUID, before the JSON.
 REGISTRY_PREFIX = {b"\x00": 5, b"\x01": 17}
 
@@ -38,20 +42,29 @@ def read(
 ) -> Received | Unreadable:
     """Never raises on bad input. `topic` is the input topic's short name, if the bytes came from one."""
     fields: Json = {}
+    event: Event | None
     try:
         fields = _fields(raw)
         event = _event(fields, policies)
-        if topic and isinstance(event, Decision) != (topic == "decisions"):
-            raise Refused("type: decisions go on the decisions topic, and nothing else does")
     except Refused as refusal:
-        return _unreadable(raw, fields, source, now, refusal, policies)
+        if not (event := _opt_out_in(raw, policies)):
+            return _unreadable(raw, fields, source, now, refusal, policies)
+    if topic and isinstance(event, Decision) != (topic == "decisions"):
+        misplaced = Refused("type: decisions go on the decisions topic, and nothing else does")
+        return _unreadable(raw, fields, source, now, misplaced, policies)
     policy = policies.of(event.tenant)
     if isinstance(event, ContactUpdate) and event.opted_out is False and event.at is None:
         event.opted_out = None  # An undated CRM sync must not undo a STOP.
     entry = Received(tenant=event.tenant, contact=canonical(event.contact, policy.region), event=event)
-    if isinstance(event, Message) and event.text and (keyword := keyword_of(event.text, policy)):
-        entry.keyword, entry.language = keyword, language_of(event.text)
+    said = event.event if isinstance(event, Redrive) else event
+    if isinstance(said, Message) and said.text and (keyword := keyword_of(said.text, policy)):
+        entry.keyword, entry.language = keyword, language_of(said.text)
     return entry
+
+
+def _bare(raw: bytes) -> bytes:
+    bare = raw[REGISTRY_PREFIX.get(raw[:1], 0) :].removeprefix(codecs.BOM_UTF8)
+    return ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], bare)
 
 
 def _fields(raw: bytes) -> Json:
@@ -59,9 +72,12 @@ def _fields(raw: bytes) -> Json:
         detail = f"The event has {len(raw):,} bytes, and may have {limits.EVENT_BYTES:,}. raw holds that many."
         raise Refused(detail, "TOO_LARGE")
     try:
-        data = orjson.loads(raw[REGISTRY_PREFIX.get(raw[:1], 0) :].removeprefix(codecs.BOM_UTF8))
+        return _tidied(orjson.loads(_bare(raw)))
     except orjson.JSONDecodeError as error:
         raise Refused(f"The event is not JSON in UTF-8: {error}") from None
+
+
+def _tidied(data: object) -> Json:
     if not isinstance(data, dict):
         raise Refused("The event is not a JSON object.")
     fields = {name: value for name, value in data.items() if value is not None}
@@ -71,23 +87,45 @@ def _fields(raw: bytes) -> Json:
 
 
 def _event(fields: Json, policies: Policies) -> Event:
+    if fields.get("type") == "redrive" and isinstance(fields.get("event"), dict):
+        outer = {"id": fields.get("turn"), "contact": fields.get("contact"), "tenant": fields.get("tenant")}
+        fields = {**fields, "event": _tidied(outer) | _tidied(fields["event"])}
     try:
-        return EVENT.validate_python(fields)
+        event = EVENT.validate_python(fields)
     except ValidationError as error:
-        problems = error.errors(include_input=False)
+        raise _refusal(error) from None
+    if isinstance(event, Redrive):
+        # The reply goes to the inner contact, and it is the outer one whose opt-out is checked.
+        region = policies.of(event.tenant).region
+        if len({(each.tenant, canonical(each.contact, region)) for each in (event, event.event)}) > 1:
+            raise Refused("event: must have the same tenant and contact as the redrive")
+    return event
+
+
+def _refusal(error: ValidationError) -> Refused:
+    problems = error.errors(include_input=False)
     if problems[0]["type"].startswith("union_tag"):
-        raise Refused(f"type: must be {TYPES}")
-    unreadable = {problem["loc"][1] for problem in problems if problem["loc"][1:]}
-    if not unreadable & ESSENTIAL:
-        with suppress(ValidationError):
-            rest = EVENT.validate_python({name: value for name, value in fields.items() if name not in unreadable})
-            if _opts_out(rest, policies):
-                return rest
+        return Refused("event.type: must be message or task" if problems[0]["loc"] else f"type: must be {TYPES}")
     details = (
         ": ".join(filter(None, (".".join(map(str, p["loc"][1:])), p["msg"].removeprefix("Value error, "))))
         for p in problems[:5]
     )
-    raise Refused("; ".join(details), "TOO_LARGE" if problems[0]["type"] == "too_large" else "MALFORMED_EVENT")
+    return Refused("; ".join(details), "TOO_LARGE" if problems[0]["type"] == "too_large" else "MALFORMED_EVENT")
+
+
+def _opt_out_in(raw: bytes, policies: Policies) -> Event | None:
+    """An opt-out counts whatever is wrong beside it: a bad field, a NaN, a raw line break or a stray byte."""
+    with suppress(ValueError, RecursionError, Refused):
+        text = _bare(raw[: limits.RESPONSE_BYTES]).decode(errors="replace")
+        fields = _tidied(json.loads(text, strict=False, parse_constant=lambda _: None))
+        try:
+            event = EVENT.validate_python(fields)
+        except ValidationError as error:
+            bad = {problem["loc"][1] for problem in error.errors() if problem["loc"][1:]} - ESSENTIAL
+            event = EVENT.validate_python({name: value for name, value in fields.items() if name not in bad})
+        if "\ufffd" not in event.contact + event.tenant and _opts_out(event, policies):
+            return event
+    return None
 
 
 def _opts_out(event: Event, policies: Policies) -> bool:

@@ -61,3 +61,4 @@ class Envelope:
     topic: str
     key: bytes
     value: bytes | None
+    traceparent: str | None = None

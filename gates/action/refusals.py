@@ -25,7 +25,7 @@ def check(call: Call, lap: Lap, policy: Policy) -> Verdict | None:
         return _refuse("OUT_OF_SCOPE", f"This tool can't act for this customer, who has no {missing[0]}.")
     if tool.scope and not _holds(tool.scope, call, lap, policy):
         return _refuse("OUT_OF_SCOPE", "These arguments are outside what this tool is allowed to do.")
-    if not (tool.reads or tool.repeatable or call.fixed) and _has_succeeded(call, lap):
+    if not (tool.reads or call.fixed) and _has_succeeded(call, tool, lap):
         return _refuse("ACTION_UNAVAILABLE", "The same call has already succeeded in this turn, and is not repeated.")
     return None
 
@@ -62,11 +62,10 @@ def _stopped_by_own_tool(lap: Lap) -> bool:
     return ("takeover" in own and conversation.takeover) or ("status" in own and conversation.status != "open")
 
 
-def _has_succeeded(call: Call, lap: Lap) -> bool:
-    """A model that loops, or that is asked to reword "it's booked", may well book again."""
-    return any(
-        (made.tool, made.arguments, made.outcome) == (call.tool, call.arguments, "ok") for made in lap.turn.calls()
-    )
+def _has_succeeded(call: Call, tool: Tool, lap: Lap) -> bool:
+    """A model that loops, or that is asked to reword "it's booked", may well book again. So may a redriven turn."""
+    earlier = (made for step in lap.turn.steps if step.carried or not tool.repeatable for made in step.calls)
+    return any((made.tool, made.arguments, made.outcome) == (call.tool, call.arguments, "ok") for made in earlier)
 
 
 def _refuse(reason: str, detail: str) -> Verdict:

@@ -91,6 +91,7 @@ class Policy(Section):
     agent: Agent
     region: str = "US"
     timezone: Zone = "UTC"
+    conversation_days: Annotated[float, Field(gt=0, le=36500)] = 90
     replies: Replies = Replies()
     templates: Templates = Templates()
     tasks: dict[Name, TaskPolicy] = {}
@@ -186,6 +187,14 @@ class Policies:
     tenants: dict[str, Policy]
     hash: str
     reviewers: dict[str, Reviewer] = field(default_factory=dict)
+
+    @cached_property
+    def tools(self) -> frozenset[str]:
+        return frozenset(self.base.tools).union(*(policy.tools for policy in self.tenants.values()))
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        return self.base.secrets.union(*(policy.secrets for policy in self.tenants.values()))
 
     def knows(self, tenant: str) -> bool:
         return not self.tenants or tenant in self.tenants

@@ -1,6 +1,6 @@
 """HTTP calls out: the model and the tools."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -16,6 +16,6 @@ class Clients:
 
 
 @asynccontextmanager
-async def open_clients(waits_out_outages: bool = False) -> AsyncIterator[Clients]:
+async def open_clients(secrets: Collection[str] = (), waits_out_outages: bool = False) -> AsyncIterator[Clients]:
     async with http.session() as pooled, http.session(reuse_connections=False) as unpooled:
-        yield Clients(ModelClient(pooled, waits_out_outages), ToolClient(pooled, unpooled))
+        yield Clients(ModelClient(pooled, waits_out_outages), ToolClient(pooled, unpooled, secrets))

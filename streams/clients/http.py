@@ -31,8 +31,9 @@ def session(reuse_connections: bool = True) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
-def turngate_headers(**values: str) -> dict[str, str]:
-    return {f"X-Turngate-{name.title()}": quote(value, safe="") for name, value in values.items()}
+def turngate_headers(traceparent: str | None, **values: str) -> dict[str, str]:
+    headers = {f"X-Turngate-{name.title()}": quote(value, safe="") for name, value in values.items()}
+    return {**headers, "traceparent": traceparent} if traceparent else headers
 
 
 async def post(

@@ -17,9 +17,10 @@ from yarl import URL
 
 from gates import secrets
 from schemas import limits
-from schemas.base import Json, size, too_deep
+from schemas.base import Json, nested, size, too_deep
 from schemas.policy import Policy
 from schemas.ring import Lap
+from streams import metrics
 from streams.clients import http
 
 BACKOFF = wait_exponential_jitter(multiplier=0.25, max=15, jitter=0.25)
@@ -68,12 +69,13 @@ class Choice(BaseModel):
 
 class Completion(BaseModel):
     choices: list[Choice] = Field(min_length=1)
+    usage: Any = None
 
 
 class ModelUnavailable(Exception):
-    def __init__(self, what: str, passing: bool = True, wait: float = 0) -> None:
+    def __init__(self, what: str, passing: bool = True, wait: float = 0, limited: bool = False) -> None:
         super().__init__(f"The model {what}.")
-        self.passing, self.wait = passing, wait
+        self.passing, self.wait, self.limited = passing, wait, limited
 
 
 class ModelClient:
@@ -87,7 +89,8 @@ class ModelClient:
         body = {**agent.options, "model": policy.model_for(role), "messages": messages, "stream": False}
         if tools:
             body["tools"] = tools
-        headers = {**agent.headers, **http.turngate_headers(turn=lap.turn.id, tenant=lap.tenant, role=role)}
+        ours = http.turngate_headers(lap.turn.event.traceparent, turn=lap.turn.id, tenant=lap.tenant, role=role)
+        headers = {**agent.headers, **ours}
         if agent.api_key:
             headers["Authorization"] = f"Bearer {agent.api_key.get_secret_value()}"
         endpoint = agent.base_url, body["model"]
@@ -97,7 +100,7 @@ class ModelClient:
             wait=_wait,
             reraise=True,
         )
-        choice: Choice = await retrying(self._request, policy, body, headers)
+        choice: Choice = await retrying(self._counted, role, policy, body, headers)
         self._successes[endpoint] += 1
         return choice
 
@@ -106,20 +109,32 @@ class ModelClient:
     ) -> Callable[[RetryCallState], bool]:
         """With a deadline, a failure spends a retry only if the endpoint has answered someone else in the meantime.
 
-        So an outage delays turns, where it would otherwise send every customer the fallback.
+        A rate limit never does. So an outage delays turns, where it would otherwise send every customer the fallback.
         """
         seen, failures = self._successes[endpoint], 0
 
         def stop(attempt: RetryCallState) -> bool:
             nonlocal seen, failures
-            failures += not deadline or self._successes[endpoint] > seen
+            failures += not deadline or (self._successes[endpoint] > seen and not _error(attempt).limited)
             seen = self._successes[endpoint]
             out_of_time = deadline and time.time() + attempt.upcoming_sleep + REPORT_SECONDS > deadline.timestamp()
             return failures > retries or bool(out_of_time)
 
         return stop
 
-    async def _request(self, policy: Policy, body: Json, headers: dict[str, str]) -> Choice:
+    async def _counted(self, role: str, policy: Policy, body: Json, headers: dict[str, str]) -> Choice:
+        try:
+            completion = await self._request(policy, body, headers)
+        except ModelUnavailable:
+            metrics.MODEL_CALLS.labels(role, "error").inc()
+            raise
+        metrics.MODEL_CALLS.labels(role, "ok").inc()
+        for kind in ("prompt", "completion"):
+            if isinstance(tokens := nested(completion.usage, f"{kind}_tokens"), int) and tokens > 0:
+                metrics.MODEL_TOKENS.labels(role, kind).inc(tokens)
+        return completion.choices[0]
+
+    async def _request(self, policy: Policy, body: Json, headers: dict[str, str]) -> Completion:
         base = URL(policy.agent.base_url)
         url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
         try:
@@ -129,14 +144,14 @@ class ModelClient:
         if response.status != 200:
             passing = response.status in (408, 409, 429) or response.status >= 500
             what = f"answered HTTP {response.status}{_complaint(response, policy)}"
-            raise ModelUnavailable(what, passing, _seconds(response.retry_after))
+            raise ModelUnavailable(what, passing, _seconds(response.retry_after), limited=response.status == 429)
         try:
-            choice = Completion.model_validate_json(response.body).choices[0]
+            completion = Completion.model_validate_json(response.body)
         except ValidationError:
             raise ModelUnavailable("answered with something other than a chat completion") from None
-        if size(choice) > limits.TEXT_BYTES:
+        if size(completion.choices[0]) > limits.TEXT_BYTES:
             raise ModelUnavailable(f"answered with more than {limits.TEXT_BYTES:,} bytes", passing=False)
-        return choice
+        return completion
 
 
 def _complaint(response: http.Response, policy: Policy) -> str:
@@ -156,7 +171,11 @@ def _seconds(retry_after: str | None) -> float:
     return 0
 
 
-def _wait(attempt: RetryCallState) -> float:
+def _error(attempt: RetryCallState) -> ModelUnavailable:
     error = attempt.outcome.exception() if attempt.outcome else None
-    asked = error.wait if isinstance(error, ModelUnavailable) else 0
-    return min(max(BACKOFF(attempt), asked), LONGEST_WAIT_SECONDS)
+    assert isinstance(error, ModelUnavailable)
+    return error
+
+
+def _wait(attempt: RetryCallState) -> float:
+    return min(max(BACKOFF(attempt), _error(attempt).wait), LONGEST_WAIT_SECONDS)

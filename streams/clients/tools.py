@@ -1,11 +1,14 @@
 """The one place where a tool is called."""
 
+from collections.abc import Collection
 from typing import Any
+from urllib.parse import quote
 
 import aiohttp
 import orjson
 from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_fixed
 
+from gates.secrets import mask
 from schemas import limits
 from schemas.base import Json, size, too_deep
 from schemas.policy.tools import RETRY_PAUSE_SECONDS, Tool
@@ -14,13 +17,19 @@ from streams.clients import http
 
 
 class ToolClient:
-    def __init__(self, pooled: aiohttp.ClientSession, unpooled: aiohttp.ClientSession) -> None:
-        self._pooled, self._unpooled = pooled, unpooled
+    def __init__(
+        self, pooled: aiohttp.ClientSession, unpooled: aiohttp.ClientSession, secrets: Collection[str]
+    ) -> None:
+        self._pooled, self._unpooled, self._secrets = pooled, unpooled, secrets
 
     async def call(self, tool: Tool, order: Order) -> Result:
         """Make a call that has passed the action gate. Never raises."""
         headers = http.turngate_headers(
-            turn=order.turn, tenant=order.tenant, contact=order.contact, conversation=order.conversation
+            order.traceparent,
+            turn=order.turn,
+            tenant=order.tenant,
+            contact=order.contact,
+            conversation=order.conversation,
         )
         if not tool.reads:
             headers["Idempotency-Key"] = order.action
@@ -51,7 +60,7 @@ class ToolClient:
             response = await http.post(session, url, arguments, headers, tool.timeout_seconds)
         except http.NoResponse as error:
             return ToolResult(outcome="unknown" if error.sent else "failed", result=f"The tool {error}."), True
-        result = result_of(response.status, _body(response.body))
+        result = result_of(response.status, _body(response.body, self._secrets))
         return result, result.outcome == "unknown"
 
 
@@ -63,8 +72,13 @@ def result_of(status: int, body: Any) -> ToolResult:
     return ToolResult(outcome="failed" if 400 <= status < 500 else "unknown", result=result)
 
 
-def _body(data: bytes) -> Any:
+def _body(data: bytes, secrets: Collection[str]) -> Any:
+    """An error page may quote the request's credentials, and a result goes to the model and into topics."""
     text = data.decode("utf-8-sig", errors="replace")
+    for secret in secrets:
+        escaped = orjson.dumps(secret).decode()[1:-1]
+        for spelling in (secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe="")):
+            text = text.replace(spelling, mask("a credential", secret))
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:

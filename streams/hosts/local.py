@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections import deque
-from collections.abc import AsyncIterable, Callable, Iterator
+from collections.abc import AsyncIterable, Callable
 from datetime import UTC, datetime, timedelta
 from secrets import token_hex
 
@@ -12,7 +12,8 @@ from schemas.ring import Lap, Received, Tick, Unreadable
 from streams import intake
 from streams.clients import Clients
 from streams.stages import run_stage
-from streams.state.partition import Address, Partition
+from streams.state.partition import Partition
+from streams.state.timers import Address
 from streams.topology import LOG, Envelope
 
 READ_AHEAD = 10_000
@@ -25,8 +26,8 @@ class MemoryStore:
     def get(self, key: bytes) -> bytes | None:
         return self.records.get(key)
 
-    def scan(self, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
-        return ((key, value) for key, value in self.records.items() if key.startswith(prefix))
+    def scan(self, prefix: bytes, start: bytes = b"") -> list[tuple[bytes, bytes]]:
+        return sorted(item for item in self.records.items() if item[0].startswith(prefix) and item[0] >= start)
 
     def write(self, changes: dict[bytes, bytes | None]) -> None:
         for key, value in changes.items():

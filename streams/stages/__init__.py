@@ -4,9 +4,11 @@ A stage returns True to pass the lap on. Otherwise, and after the last stage, th
 contact log.
 """
 
+import time
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
 
+from gates import secrets
 from schemas.policy import Policies, Policy
 from schemas.ring import Answer, Lap
 from schemas.verdict import Verdict
@@ -25,13 +27,16 @@ NEXT = dict(pairwise(RING))
 
 
 async def run_stage(stage: str, lap: Lap, policies: Policies, clients: Clients) -> Envelope:
+    started = time.monotonic()
     try:
         if not policies.knows(lap.tenant):
             raise LookupError(f"its policy has no tenant {lap.tenant}")
         passed = await STAGES[stage](lap, policies.of(lap.tenant), clients)
     except Exception as error:
-        lap.stop(stage, Verdict(then="fail", reason="GATE_ERROR", detail=f"The {stage} stage raised {error!r}."))
+        detail = secrets.masked(f"The {stage} stage raised {error!r}.", policies.secrets)
+        lap.stop(stage, Verdict(then="fail", reason="GATE_ERROR", detail=detail))
         passed = False
+    lap.worked += time.monotonic() - started
     if passed and stage in NEXT:
         return Envelope(NEXT[stage], lap.key, lap.encode())
     answer = Answer(
@@ -46,5 +51,6 @@ async def run_stage(stage: str, lap: Lap, policies: Policies, clients: Clients) 
         draft=lap.turn.draft,
         template=lap.turn.template,
         revision=lap.revision,
+        worked=lap.worked,
     )
     return Envelope(LOG, lap.key, answer.encode())

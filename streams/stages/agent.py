@@ -72,6 +72,7 @@ async def _run_here(call: Call, lap: Lap, policy: Policy, clients: Clients) -> b
         tool=call.tool,
         arguments=bound(call, tool, lap),
         not_after=lap.now,
+        traceparent=lap.turn.event.traceparent,
     )
     result = await clients.tools.call(tool, order)
     call.outcome, call.result = result.outcome, result.result

@@ -29,6 +29,7 @@ OPT_OUT_DESCRIPTION = (
     "Unsubscribe the customer from all messages. Call it when they ask, in any words, not to be contacted again, "
     "or say that you have the wrong person. It is not for cancelling an order or an appointment."
 )
+LATE = f"{NOTE} This message of the customer's got no proper answer at the time. Answer it now:"
 NOT_DONE = {
     "failed": "The call failed.",
     "refused": "The call was refused and did not run.",
@@ -57,6 +58,11 @@ def request(lap: Lap, policy: Policy) -> tuple[list[Json], list[Json]]:
         *chain(*past[:held]),
         {"role": "user", "content": _opening(lap.turn)},
         *chain(*past[held:]),
+        *(
+            [{"role": "user", "content": f"{LATE} {_opening(lap.turn)}"}]
+            if lap.turn.attempt > 1 and past[held:]
+            else []
+        ),
         *(message for step in lap.turn.steps for message in _step(step)),
     ]
     return _alternating(messages), tools

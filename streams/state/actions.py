@@ -6,7 +6,7 @@ on only a success or a person settles it.
 
 from datetime import timedelta
 
-from gates import runner, scopes, table
+from gates import runner, scopes
 from gates.action import unknown_outcome
 from gates.cases import bound
 from schemas.policy.tools import RETRY_PAUSE_SECONDS, Tool
@@ -80,13 +80,13 @@ def _on_outcome(work: Work, turn: Turn, call: Call, result: Result) -> None:
 
 def on_no_result(work: Work, turn: Turn, call: Call) -> None:
     """The worker that made the call died, or lost its result."""
-    tool, lap = work.policy.tools.get(call.tool), work.lap(turn)
+    tool = work.policy.tools.get(call.tool)
     if call.trial and not call.action:
         _end_trial(work, turn, call, call.trial, ToolResult(outcome="unknown", result="No result came."))
     elif tool and tool.reads:
         work.agenda.deadline = None
         settle(work, turn, call, ToolResult(outcome="failed", result="No result came."))
-    elif tool and tool.idempotent and call.orders < MOST_ORDERS and not runner.first(table.STATE, lap, work.policy):
+    elif tool and tool.idempotent and call.orders < MOST_ORDERS and not work.last_check(turn):
         _order(work, turn, call, tool)
     else:
         _ask_a_person(work, turn, call, "No result came.")
@@ -127,6 +127,7 @@ def _order(work: Work, turn: Turn, call: Call, tool: Tool, trial: Trial | None =
         arguments=arguments,
         barrier=trial.barrier if trial else None,
         not_after=work.now + START_WITHIN,
+        traceparent=turn.event.traceparent,
     )
     work.effects.orders.append(order)
     what = f"{trial.barrier} ordered" if trial else "ordered"

@@ -17,6 +17,8 @@ def sleep(work: Work, turn: Turn, until: datetime) -> None:
 
 
 def remove(work: Work, turn: Turn) -> None:
+    work.effects.marks += turn.trail[turn.reported :]
+    turn.reported = len(turn.trail)
     agenda = work.agenda
     if agenda.running == turn.id:
         agenda.running = agenda.deadline = turn.ticket = None

@@ -5,28 +5,30 @@ from datetime import datetime, timedelta
 from schemas import limits
 from schemas.events import Message, Sent, Task
 from schemas.ring import KeywordKind
-from schemas.state import Evidence, Line
+from schemas.state import Evidence, History, Line
 from schemas.turn import Turn
 from schemas.verdict import Mark, Verdict
 from streams.state import agenda, endings, flags, memory, reviews, workflows
 from streams.state.work import Work
 
 
-def on_message(work: Work, event: Message, keyword: KeywordKind | None, language: str | None, at: datetime) -> None:
-    memory.add_line(work, event.conversation, Line(who="customer", turn=event.id, text=event.words))
+def on_turn(work: Work, turn: Turn, keyword: KeywordKind | None, language: str | None) -> None:
+    event, at = turn.event, turn.event.at or work.now
+    if not isinstance(event, Message):
+        _queue(work, turn)
+        return
+    if turn.attempt == 1 or all(line.turn != turn.id for line in work.load(History, event.conversation).lines):
+        memory.add_line(work, event.conversation, Line(who="customer", turn=event.id, text=event.words))
     if work.policy.gates.window_hours(event.channel):
         work.flags.last_wrote[event.channel] = max(at, work.flags.last_wrote.get(event.channel, at))
     if keyword == "yes":
-        keyword = "start" if work.flags.opted_out else None
+        keyword = "start" if work.flags.opted_out and turn.attempt == 1 else None
     if keyword:
-        comply(work, new_turn(work, event), keyword, at, language)
+        comply(work, turn, keyword, at, language)
     else:
-        _queue(work, new_turn(work, event))
-    reviews.mark_stale(work, event.conversation)
-
-
-def on_task(work: Work, event: Task) -> None:
-    _queue(work, new_turn(work, event))
+        _queue(work, turn)
+    if turn.attempt == 1:
+        reviews.mark_stale(work, event.conversation)
 
 
 def on_sent(work: Work, event: Sent, at: datetime) -> None:
@@ -69,7 +71,7 @@ def _queue(work: Work, turn: Turn) -> None:
         detail = f"The contact already has {waiting} turns waiting."
         work.mark(turn, "block", reason="CAP_REACHED", detail=detail)
         endings.finish(work, turn, "PRE_GATE_BLOCKED", Verdict(then="block", reason="CAP_REACHED", detail=detail))
-    elif turn.is_reply and work.policy.replies.burst_seconds:
+    elif turn.is_reply and turn.attempt == 1 and work.policy.replies.burst_seconds:
         _wait_for_a_pause(work, turn)
     else:
         agenda.enqueue(work, turn)

@@ -5,7 +5,7 @@ from schemas.base import Json, Purpose
 from schemas.events import Event
 from schemas.outputs import Audit, DeadLetter, Outbound, Status
 from schemas.state import Line
-from schemas.turn import Turn
+from schemas.turn import Ended, Turn
 from schemas.verdict import Verdict
 from streams.state import agenda, memory, repeats
 from streams.state.work import Work
@@ -17,6 +17,8 @@ def send(
     """The caller has just run the state gates, unless this is a compliance answer."""
     event, purpose = turn.event, purpose or turn.purpose
     turn.outbound_count += 1
+    if turn.is_reply and event.at and turn.attempt == 1 and not turn.review_count:
+        work.effects.answered.append(event.at)
     work.emit(
         Outbound(
             **work.about(turn),
@@ -27,7 +29,8 @@ def send(
             purpose=purpose,
             text=text,
             template=template,
-        )
+        ),
+        traceparent=event.traceparent,
     )
     memory.add_line(work, event.conversation, Line(who="agent", turn=turn.id, text=text))
     if purpose != "compliance":
@@ -37,13 +40,14 @@ def send(
 def tell(work: Work, turn: Turn, template: str) -> None:
     """Send `held` or `fallback` to a customer who wrote in. It skips the ring, which may be what has failed."""
     if turn.is_reply and not runner.first({**table.STATE, **table.HOURS}, work.lap(turn), work.policy):
+        turn.told_fallback |= template == "fallback"
         work.mark(turn, f"sent {template}")
         send(work, turn, work.policy.templates.text(template), held=template == "held")
 
 
 def stop(work: Work, turn: Turn, verdict: Verdict, stage: str) -> None:
     """End a turn on a verdict. A block is silent; a failure or a last bad draft gets the fallback."""
-    if verdict.then != "block":
+    if verdict.then != "block" and not turn.told_fallback:
         tell(work, turn, "fallback")
     blocked: Status = "PRE_GATE_BLOCKED" if stage == "pre-gates" and not turn.steps else "POST_GATE_BLOCKED"
     failed: Status = "INVALID" if verdict.reason == "MALFORMED_EVENT" else "FAILED"
@@ -58,6 +62,7 @@ def fail(work: Work, turn: Turn, reason: str, detail: str) -> None:
 def finish(work: Work, turn: Turn, status: Status, verdict: Verdict | None = None, stage: str = "state") -> None:
     reason = verdict.reason if verdict else None
     if verdict and status not in ("SENT", "HANDLED", "REJECTED"):
+        turn.dead_lettered = True
         work.emit(
             DeadLetter(
                 **work.about(turn),
@@ -80,7 +85,7 @@ def finish(work: Work, turn: Turn, status: Status, verdict: Verdict | None = Non
             trail=[mark.model_dump(mode="json", exclude_none=True) for mark in turn.trail],
         )
     )
-    work.effects.finished.append((status, reason or ""))
+    work.effects.finished.append((work.tenant, turn.id, status, reason or ""))
     repeats.note_ending(work, turn, status)
     agenda.remove(work, turn)
     turn.finished = True
@@ -90,6 +95,9 @@ def finish(work: Work, turn: Turn, status: Status, verdict: Verdict | None = Non
 def retire(work: Work, turn: Turn) -> None:
     if turn.finished and not any(call.assumed and call.results < call.orders for call in turn.calls()):
         work.drop(Turn, turn.id)
+        if turn.dead_lettered or turn.attempt > 1:
+            kept = turn.model_copy(update={"steps": turn.settled_steps(), "trail": [], "draft": None})
+            work.put(Ended(at=work.now, turn=kept), turn.id)
 
 
 def refuse_event(work: Work, event: Event, reason: str, detail: str) -> None:

@@ -14,7 +14,7 @@ from schemas.events import ContactUpdate, ConversationUpdate
 from schemas.policy.tools import Sets
 from schemas.state import Contact, Conversation
 from schemas.turn import Turn
-from streams.state import agenda, endings, reviews
+from streams.state import agenda, endings, forgetting, reviews
 from streams.state.work import Work
 
 RESTRICTIVE: dict[str, Callable[[Any], bool]] = {
@@ -42,11 +42,13 @@ def set_opted_out(work: Work, value: bool, at: datetime) -> bool:
 
 
 def update_contact(work: Work, event: ContactUpdate, at: datetime) -> None:
+    if event.erase:
+        forgetting.erase(work)
     flags = work.flags
     if event.opted_out is not None:
         set_opted_out(work, event.opted_out, at)
     if event.erase:
-        endings.refuse_event(work, event, "MALFORMED_EVENT", "erase: is not supported, and nothing was erased")
+        return
     if event.timezone not in (None, flags.timezone):
         agenda.wake(work)  # Their opening hours were worked out in the old zone.
     for name in ("timezone", "person"):

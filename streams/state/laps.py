@@ -13,6 +13,8 @@ from streams.state import actions, agenda, arrivals, endings, memory, repeats, r
 from streams.state.work import Work
 from streams.topology import RING, Envelope
 
+MOST_QUEUED_SECONDS = 0.5
+
 
 def advance(work: Work, turn: Turn) -> None:
     """Take the next step of a running turn that waits for nothing."""
@@ -41,6 +43,9 @@ def on_answer(work: Work, answer: Answer) -> None:
     turn = work.running
     if not turn or turn.ticket != answer.ticket:
         return  # A replay, or a lap that ran out of time.
+    if answer.worked is not None and work.agenda.deadline:
+        round_trip = work.policy.agent.deadline_seconds - (work.agenda.deadline - work.now).total_seconds()
+        work.effects.ring_is_slow |= round_trip - answer.worked > MOST_QUEUED_SECONDS
     turn.ticket = work.agenda.deadline = None
     turn.trail += answer.trail
     if new_steps := answer.steps[len(turn.steps) :]:
@@ -104,11 +109,8 @@ def _release(work: Work, turn: Turn, draft: str) -> None:
 
 
 def _may_go_on(work: Work, turn: Turn) -> bool:
-    """The last check, on current state: the state gates, and the operator's own that block a turn."""
-    lap = work.lap(turn)
-    verdicts = runner.run({**table.STATE, **table.own("pre", work.policy)}, lap, work.policy)
-    if verdict := next((each for each in verdicts if each.then != "review"), None):
-        runner.mark(verdict, lap, "state")
+    if verdict := work.last_check(turn):
+        runner.mark(verdict, work.lap(turn), "state")
         _obey(work, turn, [verdict], "state")
     return not verdict
 

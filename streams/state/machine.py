@@ -14,10 +14,23 @@ changes the records, and may end that wait. `_drive` then takes the turn on unti
       |--decision--------|------> under review
 """
 
-from schemas.events import ContactUpdate, ConversationUpdate, Decision, Message, Sent, Task
+from schemas.events import ContactUpdate, ConversationUpdate, Decision, Message, Redrive, Sent, Task
 from schemas.ring import Answer, Claim, Claimed, Entry, Received, Result, Tick, Unreadable, key_of
-from schemas.turn import Turn
-from streams.state import actions, agenda, arrivals, decisions, endings, flags, laps, memory, repeats
+from schemas.state import History
+from schemas.turn import Ended, Turn
+from streams.state import (
+    actions,
+    agenda,
+    arrivals,
+    decisions,
+    endings,
+    flags,
+    forgetting,
+    laps,
+    memory,
+    redrives,
+    repeats,
+)
 from streams.state.work import Work
 
 
@@ -36,6 +49,7 @@ def step(work: Work, entry: Entry) -> None:
         case Tick():
             _on_tick(work, entry)
         case Unreadable(letter=letter) if not memory.is_repeat(work, entry.id):
+            work.effects.unreadable.append(letter.reason)
             work.emit(letter, key_of(letter.tenant, letter.contact) if letter.tenant and letter.contact else None)
     _drive(work)
 
@@ -55,16 +69,21 @@ def _drive(work: Work) -> None:
 def _on_event(work: Work, entry: Received) -> None:
     event = entry.event
     at = event.at = event.at or work.now
+    if isinstance(event, Redrive):
+        redrives.on_redrive(work, event, entry)
+        return
     if memory.is_repeat(work, event.id) or (isinstance(event, Message | Task) and work.find(Turn, event.id)):
         return
     if not work.policies.knows(work.tenant):
         _on_unknown_tenant(work, entry)
         return
+    if not isinstance(event, ContactUpdate | Decision):
+        forgetting.expire_conversation(work, event.conversation)
+        work.load(History, event.conversation).active = work.now
     match event:
-        case Message():
-            arrivals.on_message(work, event, entry.keyword, entry.language, at)
-        case Task():
-            arrivals.on_task(work, event)
+        case Message() | Task():
+            work.drop(Ended, event.id)  # Of an earlier turn whose id has been used again.
+            arrivals.on_turn(work, arrivals.new_turn(work, event), entry.keyword, entry.language)
         case Sent():
             arrivals.on_sent(work, event, at)
         case ContactUpdate():
@@ -77,6 +96,8 @@ def _on_event(work: Work, entry: Received) -> None:
 
 def _on_unknown_tenant(work: Work, entry: Received) -> None:
     event = entry.event
+    if isinstance(event, ContactUpdate) and event.erase:
+        forgetting.erase(work)
     if entry.keyword == "stop" or (isinstance(event, ContactUpdate) and event.opted_out):
         flags.set_opted_out(work, True, event.at or work.now)  # The tenant may be a moment from being rolled out.
     if isinstance(event, Message | Task):

@@ -14,12 +14,17 @@ from streams.state.work import Work
 T = TypeVar("T")
 
 
-def is_repeat(work: Work, event_id: str) -> bool:
+def seen_ids(work: Work) -> dict[str, int]:
     ids = work.load(Seen).ids
-    digest = hashlib.blake2b(event_id.encode(), digest_size=8).hexdigest()
     horizon = (work.now - limits.DEDUPE_HORIZON).timestamp()
     while ids and (ids[oldest := next(iter(ids))] < horizon or len(ids) > limits.SEEN_IDS):
         del ids[oldest]
+    return ids
+
+
+def is_repeat(work: Work, event_id: str) -> bool:
+    ids = seen_ids(work)
+    digest = hashlib.blake2b(event_id.encode(), digest_size=8).hexdigest()
     if digest in ids:
         return True
     ids[digest] = int(work.now.timestamp())
@@ -27,7 +32,9 @@ def is_repeat(work: Work, event_id: str) -> bool:
 
 
 def add_line(work: Work, conversation: str, line: Line) -> None:
-    _append(work.load(History, conversation).lines, line, limits.HISTORY_LINES, limits.HISTORY_BYTES)
+    history = work.load(History, conversation)
+    history.active = work.now
+    _append(history.lines, line, limits.HISTORY_LINES, limits.HISTORY_BYTES)
 
 
 def add_evidence(work: Work, conversation: str, evidence: Evidence) -> None:
@@ -56,10 +63,14 @@ def forget_call(work: Work, turn: Turn, call: Call) -> None:
 
 
 def add_use(work: Work, scopes: list[str], model_calls: int = 0, held_by: str | None = None) -> None:
+    work.load(Usage).uses.append(Use(at=work.now, scopes=scopes, model_calls=model_calls, held_by=held_by))
+    trim_uses(work)
+
+
+def trim_uses(work: Work) -> None:
     """Only what some cap counts is kept, and only for as long as it does."""
     usage = work.load(Usage)
-    uses = (*usage.uses, Use(at=work.now, scopes=scopes, model_calls=model_calls, held_by=held_by))
-    usage.uses = [use for use in uses if any(caps.counted(use, cap, work.now) for cap in work.policy.gates.caps)]
+    usage.uses = [use for use in usage.uses if any(caps.counted(use, cap, work.now) for cap in work.policy.gates.caps)]
 
 
 def _append(items: list[T], item: T, most: int, most_bytes: int, expendable: list[T] | None = None) -> None:

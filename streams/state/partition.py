@@ -3,93 +3,112 @@
 It holds only an index of the stored agendas, so a host can rebuild it at any time.
 """
 
-import heapq
+import math
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
-from typing import Protocol
-from urllib.parse import unquote
+from itertools import islice
 
 from pydantic import TypeAdapter
 
 from schemas.policy import Policies
 from schemas.ring import Entry, Tick
 from schemas.state import Agenda
-from streams.state import machine
-from streams.state.work import PREFIX, Effects, Work
+from streams.state import forgetting, machine
+from streams.state.timers import Address, Pace, Timers
+from streams.state.work import PREFIX, Effects, Store, Work, parts_of
 
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
-Address = tuple[str, str]
-
-
-class Store(Protocol):
-    """Committed state."""
-
-    def get(self, key: bytes) -> bytes | None: ...
-
-    def scan(self, prefix: bytes) -> Iterable[tuple[bytes, bytes]]: ...
-
 
 class Partition:
-    def __init__(self, store: Store, policies: Policies, new_ticket: Callable[[], str], slots: int) -> None:
-        """At most `slots` turns run at once. A task starts only while half of them are free."""
+    def __init__(
+        self,
+        store: Store,
+        policies: Policies,
+        new_ticket: Callable[[], str],
+        slots: int,
+        tasks_per_second: float = math.inf,
+    ) -> None:
+        """At most `slots` turns run at once. A task starts only while half of them are free, and at the given pace."""
         self._store, self._policies, self._new_ticket, self._slots = store, policies, new_ticket, slots
-        self._effects = Effects()
-        self._running: set[Address] = set()
+        self.effects = Effects()
+        self._works: dict[Address, Work] = {}
+        self.running: set[Address] = set()
+        self.waiting = self.sleeping = self.reviews = 0
+        self.oldest_reviews: dict[Address, datetime] = {}
         self._replies: OrderedDict[Address, None] = OrderedDict()
         self._tasks: OrderedDict[Address, None] = OrderedDict()
-        self._timers: dict[Address, datetime] = {}
-        self._heap: list[tuple[datetime, Address]] = []
+        # A crowd that wakes when the hours open must not hold up a deadline, or a customer who has paused.
+        self._urgent, self._sleepers = Timers(), Timers()
+        self._starting, self._waking = Pace(tasks_per_second), Pace(tasks_per_second)
         for key, value in store.scan(PREFIX[Agenda]):
-            _, tenant, contact = map(unquote, key.decode().split("/"))
+            tenant, contact = parts_of(key)[1]
             self._index((tenant, contact), Agenda.model_validate_json(value))
 
     def apply(self, record: bytes, now: datetime) -> None:
         """Take one record of the contact log."""
         entry = ENTRY.validate_json(record)
-        work = self._work((entry.tenant, entry.contact), now)
-        machine.step(work, entry)
-        self._save(work)
+        self._step((entry.tenant, entry.contact), now, lambda work: machine.step(work, entry))
         self.admit(now)
 
     def admit(self, now: datetime) -> None:
-        for waiting, most in ((self._replies, self._slots), (self._tasks, max(self._slots // 2, 1))):
-            while waiting and len(self._running) < most:
-                work = self._work(waiting.popitem(last=False)[0], now)
-                machine.admit(work)
-                self._save(work)
+        if self.effects.ring_is_slow:  # The stages take laps in order, so more tasks would be ahead of replies.
+            self._starting.slow_down(now)
+        while self._replies and len(self.running) < self._slots:
+            self._step(self._replies.popitem(last=False)[0], now, machine.admit)
+        while self._tasks and len(self.running) < max(self._slots // 2, 1) and self._starting.allows(now):
+            self._step(self._tasks.popitem(last=False)[0], now, machine.admit)
+
+    def sweep(self, after: bytes, most: int, now: datetime) -> bytes:
+        """Expire what is old among the next stored records. Returns where to go on, which wraps round at the end."""
+        keys = [key for key, _ in islice(self._store.scan(b"", after + b"\0"), most)]
+        for key in keys:
+            kind, parts = parts_of(key)
+            if kind:
+                forgetting.expire(self._work((parts[0], parts[1]), now), kind, *parts[2:])
+        return keys[-1] if len(keys) == most else b""
 
     def take_effects(self) -> Effects:
         """The host writes the changes to the store before it applies another record."""
-        effects, self._effects = self._effects, Effects()
+        for work in self._works.values():
+            work.save()
+        effects, self.effects, self._works = self.effects, Effects(), {}
         return effects
 
     def next_timer(self, address: Address) -> datetime | None:
-        return self._timers.get(address)
+        return self._urgent.times.get(address) or self._sleepers.times.get(address)
 
     def due(self, now: datetime, most: int) -> list[Tick]:
         """Ticks for the host to append to the log. Acting only on reading them, a timer can't overtake a STOP."""
-        ticks: list[Tick] = []
-        while self._heap and self._heap[0][0] <= now and len(ticks) < most:
-            at, address = heapq.heappop(self._heap)
-            if self._timers.get(address) == at:
-                ticks.append(Tick(tenant=address[0], contact=address[1], at=now))
-        return ticks
+        due: list[Address] = []
+        while len(due) < most and self._urgent.is_due(now):
+            due.append(self._urgent.pop())
+        while len(due) < most and self._sleepers.is_due(now) and self._waking.allows(now):
+            due.append(self._sleepers.pop())
+        return [Tick(tenant=tenant, contact=contact, at=now) for tenant, contact in due]
 
     def _work(self, address: Address, now: datetime) -> Work:
-        return Work(*address, now, self._policies, self._read, self._new_ticket, self._effects)
+        if not (work := self._works.get(address)):
+            work = Work(*address, now, self._policies, self._store, self._new_ticket, self.effects)
+            self._works[address] = work
+        work.now = now
+        return work
 
-    def _read(self, key: bytes) -> bytes | None:
-        changes = self._effects.changes
-        return changes[key] if key in changes else self._store.get(key)
+    def _step(self, address: Address, now: datetime, step: Callable[[Work], None]) -> None:
+        work = self._work(address, now)
+        self._count(work.agenda, -1)
+        step(work)
+        self._index(address, work.agenda)
 
-    def _save(self, work: Work) -> None:
-        work.save()
-        self._index((work.tenant, work.contact), work.agenda)
+    def _count(self, agenda: Agenda, sign: int) -> None:
+        self.waiting += sign * len(agenda.queue)
+        self.sleeping += sign * len(agenda.sleeping)
+        self.reviews += sign * len(agenda.reviews)
 
     def _index(self, address: Address, agenda: Agenda) -> None:
-        (self._running.add if agenda.running else self._running.discard)(address)
+        self._count(agenda, 1)
+        (self.running.add if agenda.running else self.running.discard)(address)
         # A contact's turns keep their order, so a task with a reply behind it counts as a reply.
         line = self._replies if any(agenda.queue.values()) else self._tasks
         for waiting in (self._replies, self._tasks):
@@ -97,9 +116,10 @@ class Partition:
                 waiting.setdefault(address)
             else:
                 waiting.pop(address, None)
-        timer = agenda.next_timer
-        if timer is None:
-            self._timers.pop(address, None)
-        elif timer != self._timers.get(address):
-            self._timers[address] = timer
-            heapq.heappush(self._heap, (timer, address))
+        timer, urgent = agenda.next_timer, agenda.deadline or agenda.bursts
+        self._urgent.set(address, timer if urgent else None)
+        self._sleepers.set(address, None if urgent else timer)
+        if agenda.reviews:
+            self.oldest_reviews[address] = next(iter(agenda.reviews.values())).opened_at
+        else:
+            self.oldest_reviews.pop(address, None)

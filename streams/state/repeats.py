@@ -49,10 +49,14 @@ def on_claim(work: Work, asked: Claim) -> None:
     work.append(Claimed(tenant=work.tenant, contact=asked.account, ticket=asked.ticket, account=holder.name))
 
 
-def _hold(work: Work, holders: dict[str, Holder], task: str, candidate: Holder) -> Holder:
+def trim(work: Work, holders: dict[str, Holder], keep: str = "") -> None:
     for name, holder in list(holders.items()):
         # In `turngate run` each contact has its own clock, so a person's can run backwards.
         expired = abs(work.now - holder.since) >= WITHIN if holder.since else False
-        if expired or (name != task and len(holders) > limits.REMEMBERED_TASKS):
+        if expired or (name != keep and len(holders) > limits.REMEMBERED_TASKS):
             del holders[name]
+
+
+def _hold(work: Work, holders: dict[str, Holder], task: str, candidate: Holder) -> Holder:
+    trim(work, holders, task)
     return holders.setdefault(task, candidate)

@@ -1,23 +1,26 @@
-"""One step's view of one contact: records that load on first use, and what the step emits."""
+"""One contact between two commits: records that load on first use and are saved once, and what its steps emit."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
+from urllib.parse import unquote
 from uuid import UUID
 
+from gates import runner, table
 from schemas.base import Record
 from schemas.outputs import Output, Review
 from schemas.policy import Policies
 from schemas.ring import Addressed, Lap, Order, key_of
 from schemas.state import Agenda, Contact, ContactTasks, Conversation, History, Line, PersonTasks, Seen, Usage
-from schemas.turn import Turn
-from schemas.verdict import Mark
+from schemas.turn import Ended, Turn
+from schemas.verdict import Mark, Verdict
 from streams.topology import LOG, Envelope
 
 R = TypeVar("R", bound=Record)
+Slot = tuple[type[Record], str | None]
 
 # A record's key is its prefix, then the tenant, the contact and its own name, if it has one.
 PREFIX: dict[type[Record], bytes] = {
@@ -31,7 +34,24 @@ PREFIX: dict[type[Record], bytes] = {
     History: b"history/",
     Turn: b"turn/",
     Review: b"review/",
+    Ended: b"ended/",
 }
+KIND = {prefix: kind for kind, prefix in PREFIX.items()}
+
+
+def parts_of(key: bytes) -> tuple[type[Record] | None, list[str]]:
+    """A stored record's kind, and then its tenant, contact and name."""
+    prefix, slash, rest = key.partition(b"/")
+    return KIND.get(prefix + slash), [unquote(part) for part in rest.decode().split("/")]
+
+
+class Store(Protocol):
+    """Committed state."""
+
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterable[tuple[bytes, bytes]]:
+        """In the order of the keys."""
 
 
 @dataclass
@@ -45,10 +65,16 @@ class Effects:
     """Sent before the commit. They are harmless if it fails."""
     orders: list[Order] = field(default_factory=list)
     """Carried out only after the commit."""
-    finished: list[tuple[str, str]] = field(default_factory=list)
-    """Each finished turn's status and reason."""
+    finished: list[tuple[str, str, str, str]] = field(default_factory=list)
+    """Each finished turn's tenant, id, status and reason."""
     ignored: list[tuple[str, str]] = field(default_factory=list)
     """Each ignored decision's review, and why."""
+    unreadable: list[str] = field(default_factory=list)
+    """Each unreadable event's reason."""
+    marks: list[Mark] = field(default_factory=list)
+    answered: list[datetime] = field(default_factory=list)
+    """When each message was written that has now been answered with no person's help."""
+    ring_is_slow: bool = False
 
 
 @dataclass
@@ -57,22 +83,22 @@ class Work:
     contact: str
     now: datetime
     policies: Policies
-    read: Callable[[bytes], bytes | None]
+    store: Store
     new_ticket: Callable[[], str]
     effects: Effects
 
     def __post_init__(self) -> None:
         self.policy = self.policies.of(self.tenant)
         self.key = key_of(self.tenant, self.contact)
-        self._stored: dict[bytes, bytes | None] = {}
-        self._records: dict[bytes, Record | None] = {}
+        self._stored: dict[Slot, bytes | None] = {}
+        self._records: dict[Slot, Record | None] = {}
 
     def find(self, kind: type[R], name: str | None = None) -> R | None:
-        key = self._key(kind, name)
-        if key not in self._records:
-            stored = self._stored[key] = self.read(key)
-            self._records[key] = kind.model_validate_json(stored) if stored else None
-        return cast(R | None, self._records[key])
+        slot = kind, name
+        if slot not in self._records:
+            stored = self._stored[slot] = self.store.get(self._key(kind, name))
+            self._records[slot] = kind.model_validate_json(stored) if stored else None
+        return cast(R | None, self._records[slot])
 
     def load(self, kind: type[R], name: str | None = None) -> R:
         """The stored record, or a blank one. It is written back if it changes."""
@@ -80,20 +106,25 @@ class Work:
 
     def put(self, record: R, name: str | None = None) -> R:
         self.find(type(record), name)
-        self._records[self._key(type(record), name)] = record
+        self._records[type(record), name] = record
         return record
 
     def drop(self, kind: type[Record], name: str | None = None) -> None:
         self.find(kind, name)
-        self._records[self._key(kind, name)] = None
+        self._records[kind, name] = None
+
+    def names(self, kind: type[Record]) -> list[str]:
+        for key, _ in self.store.scan(self._key(kind, None) + b"/"):
+            self.find(kind, parts_of(key)[1][-1])
+        return [name for (each, name), record in self._records.items() if each is kind and name and record]
 
     def save(self) -> None:
-        for key, record in self._records.items():
+        for slot, record in self._records.items():
             value = record.encode() if record else None
-            if record and value == _blank(type(record)):
+            if value == _blank(slot[0]):
                 value = None
-            if value != self._stored[key]:
-                self.effects.changes[key] = value
+            if value != self._stored[slot]:
+                self.effects.changes[self._key(*slot)] = value
 
     def _key(self, kind: type[Record], name: str | None) -> bytes:
         return PREFIX[kind] + self.key + (b"/" + key_of(name) if name is not None else b"")
@@ -102,7 +133,7 @@ class Work:
     def agenda(self) -> Agenda:
         return self.load(Agenda)
 
-    @cached_property
+    @property
     def flags(self) -> Contact:
         return self.load(Contact)
 
@@ -126,6 +157,11 @@ class Work:
             reviews=list(self.agenda.reviews.values()),
         )
 
+    def last_check(self, turn: Turn) -> Verdict | None:
+        """On current state: the state gates, and the operator's own that block a turn."""
+        verdicts = runner.run({**table.STATE, **table.own("pre", self.policy)}, self.lap(turn), self.policy)
+        return next((verdict for verdict in verdicts if verdict.then != "review"), None)
+
     def _is_past(self, line: Line, turn: Turn) -> bool:
         """The turn has its own message and calls, and messages that wait their turn are not its to answer."""
         if line.turn == turn.id:
@@ -140,8 +176,8 @@ class Work:
         metadata = turn.event.metadata
         return {"tenant": self.tenant, "contact": self.contact, "turn": turn.id, "at": self.now, "metadata": metadata}
 
-    def emit(self, output: Output, key: bytes | None = None) -> None:
-        self.effects.outputs.append(Envelope(output.topic, key or self.key, output.encode()))
+    def emit(self, output: Output, key: bytes | None = None, traceparent: str | None = None) -> None:
+        self.effects.outputs.append(Envelope(output.topic, key or self.key, output.encode(), traceparent))
 
     def append(self, entry: Addressed) -> None:
         """To the contact log, as a hand-off."""

@@ -71,7 +71,7 @@ def take_step(work: Work, turn: Turn, run: Run) -> None:
         endings.fail(work, turn, "TOO_LARGE", f"Step {run.position + 1} has more than {limits.OBJECT_BYTES:,} bytes.")
     elif step.tool:
         arguments = unbound(values["arguments"], work.policy.tools.get(step.tool))
-        call = Call(id=f"w{run.position:08d}", tool=step.tool, arguments=arguments, fixed=True)
+        call = Call(id=run.call_id, tool=step.tool, arguments=arguments, fixed=True)
         turn.steps.append(Step(calls=[call], fixed=True))
         run.phase = "calling"
     elif step.reply:

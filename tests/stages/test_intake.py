@@ -88,6 +88,31 @@ def test_an_opt_out_survives_unreadable_optional_fields():
 
 
 @pytest.mark.parametrize(
+    "beside",
+    [b'{"score": NaN}', b'{"name": "Ren\xe9"}', b'{"note": "two\nlines"}', b'{"name": "\\ud83d"}', b'"' + b"x" * 2**20 + b'"'],
+    ids=["NaN", "Latin-1", "a raw line break", "half an emoji", "past the size limit"],
+)
+def test_an_opt_out_survives_json_that_is_not_quite_json(beside):
+    def sent(text):
+        return b'{"type": "message", "id": "m1", "contact": "ann", "text": "%b", "metadata": %b}' % (text, beside)
+
+    assert read(sent(b"STOP")).keyword == "stop"
+    assert read(sent(b"Hello")).kind == ("received" if b"ud83d" in beside else "unreadable")
+
+
+def test_an_opt_out_is_not_applied_to_a_contact_whose_name_is_garbled():
+    assert read(b'{"type": "message", "id": "m1", "contact": "ren\xe9", "text": "STOP"}').kind == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("escaped", "text"),
+    [(r"Hi \ud83d", "Hi \ufffd"), (r"\uDE00 \ud83d\ude00", "\ufffd \U0001f600"), (r"C:\\ud83d", r"C:\ud83d")],
+)
+def test_an_emoji_that_was_cut_in_half_becomes_a_replacement_character(escaped, text):
+    assert read(as_bytes(CLEAN).replace(b"Hi", escaped.encode())).event.text == text
+
+
+@pytest.mark.parametrize(
     ("expected", "spellings"),
     [
         (

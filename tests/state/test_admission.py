@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 from schemas import limits
-from tests.support.records import event, message, task
+from schemas.ring import Answer
+from streams import intake
+from tests.support.records import PHONE, as_bytes, event, message, task
 from tests.support.rig import Rig
 
 TASKS = {"news": {"risk": "green", "purpose": "transactional"}}
@@ -56,3 +60,75 @@ def test_every_record_stays_within_the_topics_limit():
     assert (
         "attributes" in next(letter for letter in rig.outputs["dead-letter"] if letter["status"] == "INVALID")["detail"]
     )
+
+
+def crowd(rig, size, name="news"):
+    for number in range(size):
+        entry = intake.read(as_bytes(task(f"t{number}", name, contact=f"reader-{number}")), {}, rig.now, rig.policies)
+        rig.append(entry.encode())
+
+
+def started_in(rig, seconds):
+    before = len(rig.laps)
+    for _ in range(seconds * 10):
+        rig.wait(seconds=0.1)
+    return len(rig.laps) - before
+
+
+def test_tasks_start_at_the_set_pace_and_a_reply_at_once():
+    rig = Rig(slots=1000, tasks_per_second=20, tasks=TASKS)
+    crowd(rig, 200)
+    assert len(rig.laps) <= 6
+    assert started_in(rig, 3) == 60
+
+    rig.publish(message("live"))
+    assert "live" in rig.turns_in_the_ring
+
+
+def test_tasks_slow_down_while_laps_queue_for_the_stages_and_pick_up_again():
+    rig = Rig(slots=10_000, tasks_per_second=20, tasks=TASKS)
+    crowd(rig, 1000)
+    for _ in range(4):
+        started_in(rig, 1)
+        rig.answer("News.")
+    assert started_in(rig, 1) <= 4
+
+    started_in(rig, 30)
+    assert started_in(rig, 1) == 20
+
+
+def test_a_slow_model_does_not_slow_tasks_down():
+    rig = Rig(slots=1000, tasks_per_second=20, tasks=TASKS)
+    crowd(rig, 200)
+    answer = Answer.model_validate_json(rig.run_lap("News."))
+    started_in(rig, 2)
+    rig.append(answer.model_copy(update={"worked": 1.9}).encode())
+
+    assert started_in(rig, 1) == 20
+
+
+def test_a_crowd_that_wakes_at_eight_holds_up_no_other_timer():
+    hours = {"hours": {"from": "08:00", "to": "12:00", "applies_to": ["transactional"]}}
+    rig = Rig(slots=1000, tasks=TASKS, gates=hours, replies={"burst_seconds": 5})
+    crowd(rig, 100)
+    while rig.laps:
+        rig.answer()
+    rig.bounds = (1000, 20)
+    rig.restart()
+    assert rig.partition.sleeping == 100
+    rig.now += timedelta(hours=17)
+    rig.publish(message("live"))
+    ticks = rig.partition.due(rig.now + timedelta(seconds=5), 500)
+
+    assert ticks[0].contact == PHONE
+    assert len(ticks) <= 7
+
+
+def test_a_flood_from_one_contact_takes_one_slot():
+    rig = Rig(slots=2)
+    for item in [*(message(f"m{number}") for number in range(1500)), message("other", contact="bob")]:
+        rig.partition.apply(intake.read(as_bytes(item), {}, rig.now, rig.policies).encode(), rig.now)
+    rig.commit()
+
+    assert rig.turns_in_the_ring == ["m0", "other"]
+    assert (rig.partition.waiting, len(rig.outputs["dead-letter"])) == (1000, 499)

@@ -1,4 +1,4 @@
-"""What a release wrote must open in every later one. A new version gets a new fixture; old ones never change."""
+"""What a release wrote must open in every later one. A new record gets a new fixture; old ones never change."""
 
 import json
 from datetime import timedelta
@@ -12,7 +12,7 @@ from streams.topology import CHANGELOG, LOG, Envelope
 from tests.support.records import TEMPLATES, decide, message, task
 from tests.support.rig import Rig
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "formats-v1.jsonl"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 POLICY = {
     "tools": {"book": {"risk": "green", "proves": ["booking"]}, "refund": {}},
     "tasks": {"ping": {"risk": "green", "purpose": "transactional"}, "promo": {"risk": "green"}},
@@ -30,8 +30,8 @@ POLICY = {
 
 
 @pytest.fixture
-def records():
-    rows = map(json.loads, FIXTURE.read_text().splitlines())
+def records(request):
+    rows = map(json.loads, (FIXTURES / getattr(request, "param", "formats-v1.jsonl")).read_text().splitlines())
     return [Envelope(row["topic"], row["key"].encode(), json.dumps(row["value"]).encode()) for row in rows]
 
 
@@ -44,9 +44,29 @@ def rig(records):
     return rig
 
 
-def test_every_kind_of_state_record_is_there_and_opens(rig):
+def test_every_kind_of_state_record_is_there_and_opens():
+    rows = [json.loads(line) for path in FIXTURES.glob("formats-*.jsonl") for line in path.read_text().splitlines()]
     for kind, prefix in {**PREFIX, Checkpoint: b"checkpoint"}.items():
-        assert [kind.model_validate_json(value) for _, value in rig.store.scan(prefix)], kind
+        stored = (row for row in rows if row["topic"] == CHANGELOG and row["key"].encode().startswith(prefix))
+        assert [kind.model_validate_json(json.dumps(row["value"])) for row in stored], kind
+
+
+@pytest.mark.parametrize("records", ["formats-v1-redrive.jsonl"], indirect=True)
+def test_a_redrive_in_flight_knows_what_ran(rig, records):
+    rig.append(next(record.value for record in records if record.topic == LOG))
+    rig.answer({"call": "book"})
+    rig.answer("You're booked.")
+
+    assert (rig.orders, rig.outputs.texts) == ([], ["You're booked."])
+
+
+def test_a_history_that_has_no_date_starts_to_age_at_the_first_sweep(rig):
+    rig.now += timedelta(days=365)
+    rig.sweep()
+    assert rig.store.get(b"history/default/booked/default")
+    rig.now += timedelta(days=91)
+    rig.sweep()
+    assert not rig.store.get(b"history/default/booked/default")
 
 
 def test_work_in_flight_is_finished(rig, records):

@@ -27,6 +27,11 @@ def decide(review, decision="approve", reviewer="reviewer-1", **fields):
     return event("decision", review=review, decision=decision, reviewer=reviewer, **fields)
 
 
+def redrive(letter, **changes):
+    fields = {name: letter[name] for name in ("tenant", "contact", "turn", "attempt", "event")}
+    return event("redrive", **{**fields, **changes})
+
+
 def as_bytes(item):
     return item if isinstance(item, bytes) else json.dumps(item).encode()
 

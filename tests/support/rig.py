@@ -1,6 +1,7 @@
 """The real state machine and stages on a manual clock, with each hand-off and order under the test's control."""
 
 import asyncio
+import math
 from datetime import timedelta
 from itertools import count
 
@@ -18,20 +19,23 @@ from turngate.scripted import ScriptedModel, ScriptedTools
 
 
 class Rig:
-    def __init__(self, slots=100, **policy):
+    def __init__(self, slots=100, tasks_per_second=math.inf, **policy):
         self.now, self.store, self.outputs = build.NOW, MemoryStore(), Outputs()
         self.laps, self.orders, self.ignored = [], [], []
-        self._slots, self._tickets = slots, count()
+        self.bounds, self._tickets = (slots, tasks_per_second), count()
         self.restart(**policy)
 
     def restart(self, **policy):
         """Lose all but the stored state, and perhaps change the policy."""
         if policy or not hasattr(self, "policies"):
             self.policies = Policies(build.policy(**policy), {}, repr(policy))
-        self.partition = Partition(self.store, self.policies, lambda: f"ticket-{next(self._tickets)}", self._slots)
+        self.partition = Partition(self.store, self.policies, lambda: f"ticket-{next(self._tickets)}", *self.bounds)
 
     def append(self, record):
         self.partition.apply(record, self.now)
+        self.commit()
+
+    def commit(self):
         effects = self.partition.take_effects()
         self.store.write(effects.changes)
         self.laps += [hand_off for hand_off in effects.hand_offs if hand_off.topic != LOG]
@@ -70,6 +74,15 @@ class Rig:
         self.now += timedelta(**duration)
         for tick in self.partition.due(self.now, 1000):
             self.append(tick.encode())
+        self.partition.admit(self.now)
+        self.commit()
+
+    def sweep(self):
+        """One round of expiry, a few records at a time."""
+        after = b""
+        while after := self.partition.sweep(after, 3, self.now):
+            self.commit()
+        self.commit()
 
     @property
     def turns_in_the_ring(self):

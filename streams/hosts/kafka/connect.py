@@ -1,14 +1,15 @@
 """Every aiokafka client is made here, with the defaults that would lose or delay records overridden."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
+from aiokafka.producer import sender
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
 from schemas import limits
@@ -26,10 +27,20 @@ def _contains_abort_marker(self: PartitionRecords, batch: Any) -> bool:
 
 
 PartitionRecords._contains_abort_marker = _contains_abort_marker
+# The broker is often still closing one transaction when the next begins. The default waits 20 ms to ask again.
+sender.BACKOFF_OVERRIDE = 0.003
 
 
 def _common(settings: Settings) -> dict[str, Any]:
-    return {"bootstrap_servers": settings.servers, "client_id": "turngate"}
+    return {
+        "bootstrap_servers": settings.servers,
+        "client_id": "turngate",
+        "security_protocol": settings.security_protocol,
+        "ssl_context": settings.ssl_context,
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": settings.password,
+    }
 
 
 @asynccontextmanager
@@ -69,11 +80,12 @@ def producer(settings: Settings, transactional_id: str | None = None) -> Any:
     return _started(client, close)
 
 
-def consumer(settings: Settings, group: str | None = None) -> Any:
+def consumer(settings: Settings, group: str | None = None, instance_id: str | None = None) -> Any:
     session_ms = int(settings.session_timeout_seconds * 1000)
     client = AIOKafkaConsumer(
         **_common(settings),
         group_id=group and settings.named(group),
+        group_instance_id=instance_id,
         isolation_level="read_committed",
         auto_offset_reset="earliest",
         enable_auto_commit=False,
@@ -88,18 +100,48 @@ class ProducerBroken(Exception):
     """The worker's shared producer failed. Its sequence numbers can't be trusted again, so the worker exits."""
 
 
-async def hand_on(client: Any, settings: Settings, envelopes: Iterable[Envelope]) -> None:
-    """Send through the worker's shared producer, outside any transaction."""
+@contextmanager
+def shared_producer_errors() -> Iterator[None]:
     try:
-        await send(client, settings, envelopes)
+        yield
     except KafkaError as error:
         raise ProducerBroken(f"Could not write to Kafka: {error!r}") from error
 
 
-async def send(client: Any, settings: Settings, envelopes: Iterable[Envelope], partition: int | None = None) -> None:
-    """Send in order, and wait for every acknowledgement: aiokafka would commit a transaction whose send failed."""
-    sent = [await client.send(settings.named(e.topic), e.value, e.key, partition) for e in envelopes]
-    await asyncio.gather(*sent)
+async def hand_on(client: Any, settings: Settings, envelopes: Iterable[Envelope]) -> None:
+    """Send through the worker's shared producer, outside any transaction."""
+    with shared_producer_errors():
+        await acknowledged(await send(client, settings, envelopes))
+
+
+async def send(
+    client: Any, settings: Settings, envelopes: Iterable[Envelope], partition: int | None = None
+) -> list[asyncio.Future[Any]]:
+    """Start sending, in order. Await them before a commit: aiokafka would commit a transaction whose send failed."""
+    return [
+        await client.send(
+            settings.named(each.topic),
+            each.value,
+            each.key,
+            partition,
+            headers=[("traceparent", each.traceparent.encode())] if each.traceparent else None,
+        )
+        for each in envelopes
+    ]
+
+
+async def acknowledged(sent: list[asyncio.Future[Any]]) -> None:
+    for future in sent:
+        await future
+
+
+async def lag(client: Any) -> int:
+    """Of a consumer's partitions, as of its last fetch from each."""
+    known = {place: end for place in client.assignment() if (end := client.highwater(place)) is not None}
+    with suppress(KafkaError, TimeoutError):  # In a rebalance.
+        async with asyncio.timeout(1):
+            return sum([max(end - await client.position(place), 0) for place, end in known.items()])
+    return 0
 
 
 async def is_behind(client: Any, ends: dict[Any, int]) -> bool:

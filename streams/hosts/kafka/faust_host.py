@@ -15,19 +15,22 @@ from typing import Any
 
 import faust
 import structlog
+from aiokafka.errors import KafkaError
+from faust.exceptions import ConsumerNotStarted
 from faust.types import TP
 from pydantic import ValidationError
 
-from schemas.policy import Policies
 from schemas.ring import Lap
-from streams.clients import Clients
-from streams.hosts.kafka import connect, metrics
+from streams import metrics
+from streams.hosts.kafka import connect
 from streams.hosts.kafka.settings import Settings
+from streams.hosts.kafka.shared import Shared
 from streams.stages import run_stage
 
 MOST_RUNNING = 20_000
 COMMIT_SECONDS = 1
 DRAIN_SECONDS = 20
+WATCH_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -37,22 +40,22 @@ class Progress:
 
     def __init__(self) -> None:
         self._unfinished: dict[TP, OrderedDict[int, None]] = defaultdict(OrderedDict)
-        self._next: dict[TP, int] = {}
+        self.next: dict[TP, int] = {}
         self._committed: dict[TP, int] = {}
 
     def start(self, place: TP, offset: int) -> bool:
         """False for a record that has been started before."""
-        if offset < self._next.get(place, 0):
+        if offset < self.next.get(place, 0):
             return False
         self._unfinished[place][offset] = None
-        self._next[place] = offset + 1
+        self.next[place] = offset + 1
         return True
 
     def finish(self, place: TP, offset: int) -> None:
         del self._unfinished[place][offset]
 
     def take_new(self) -> dict[TP, int]:
-        offsets = {place: next(iter(self._unfinished[place]), after) for place, after in self._next.items()}
+        offsets = {place: next(iter(self._unfinished[place]), after) for place, after in self.next.items()}
         new, self._committed = dict(offsets.items() - self._committed.items()), offsets
         return new
 
@@ -60,10 +63,7 @@ class Progress:
 @dataclass
 class FaustHost:
     stage: str
-    settings: Settings
-    policies: Policies
-    producer: Any
-    clients: Clients
+    shared: Shared
 
     def __post_init__(self) -> None:
         self._progress = Progress()
@@ -71,11 +71,14 @@ class FaustHost:
         self._room = asyncio.Event()
         self._failure: BaseException | None = None
         self._draining = False
+        self._started = 0
+        self._seconds = metrics.STAGE_SECONDS.labels(self.stage)
 
-    async def serve(self, stopping: asyncio.Event) -> None:
+    async def serve(self) -> None:
+        stopping = self.shared.stopping
         with tempfile.TemporaryDirectory() as folder:  # Faust insists on one, and leaves it empty.
             app = self._app = self._build(folder)
-            starting = asyncio.create_task(app.start())
+            starting, watching = asyncio.create_task(app.start()), asyncio.create_task(self._watch())
             try:
                 while not stopping.is_set():
                     with suppress(TimeoutError):
@@ -90,14 +93,17 @@ class FaustHost:
             finally:
                 self._abandon()
                 starting.cancel()
+                watching.cancel()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(app.stop(), connect.CLOSE_SECONDS)
 
     def _build(self, folder: str) -> faust.App:
-        name, session = self.settings.named(self.stage), self.settings.session_timeout_seconds
+        settings = self.shared.settings
+        name, session = settings.named(self.stage), settings.session_timeout_seconds
         app = faust.App(
             name,
-            broker=[f"kafka://{server}" for server in self.settings.servers],
+            broker=[f"kafka://{server}" for server in settings.servers],
+            broker_credentials=_credentials(settings),
             loop=asyncio.get_running_loop(),
             datadir=folder,
             key_serializer="raw",
@@ -117,7 +123,27 @@ class FaustHost:
         )
         app.agent(app.topic(name, acks=False), name=self.stage)(self._agent)
         app.on_partitions_revoked.connect(self._on_revoked)
+        app.on_partitions_assigned.connect(self._on_assigned)
         return app
+
+    async def _on_assigned(self, *_: Any, **__: Any) -> None:
+        self.shared.health.beat(self.stage)
+
+    async def _watch(self) -> None:
+        """The stage is alive while it starts laps, has none to start, or has no room for more."""
+        consumer: Any = self._app.consumer
+        while True:
+            started = self._started
+            await asyncio.sleep(WATCH_SECONDS)
+            with suppress(KafkaError, AssertionError, ConsumerNotStarted):  # Its partitions have just changed.
+                lag = 0
+                for place in consumer.assignment():
+                    position = self._progress.next.get(place) or await consumer.position(place)
+                    lag += max((consumer.highwater(place) or 0) - position, 0)
+                metrics.LAG.labels(self.stage).set(lag)
+                idle = not lag and self._app.consumer_generation_id and not self._app.rebalancing
+                if idle or started != self._started or len(self._running) >= MOST_RUNNING:
+                    self.shared.health.beat(self.stage)
 
     async def _agent(self, stream: Any) -> None:
         async for event in stream.noack().events():
@@ -128,6 +154,7 @@ class FaustHost:
             if progress is self._progress and not self._draining and progress.start(message.tp, message.offset):
                 task = asyncio.create_task(self._handle(message, progress))
                 self._running.add(task)
+                self._started += 1
                 task.add_done_callback(self._on_done)
 
     async def _handle(self, message: Any, progress: Progress) -> None:
@@ -146,13 +173,13 @@ class FaustHost:
         try:
             if seconds <= 0:
                 raise TimeoutError
-            with metrics.STAGE_SECONDS.labels(self.stage).time():
+            with self._seconds.time():
                 async with asyncio.timeout(seconds):
-                    envelope = await run_stage(self.stage, lap, self.policies, self.clients)
+                    envelope = await run_stage(self.stage, lap, self.shared.policies, self.shared.clients)
         except TimeoutError:
             log.warning("dropped a lap that is past its deadline", stage=self.stage, turn=lap.turn.id)
         else:
-            await connect.hand_on(self.producer, self.settings, [envelope])
+            await connect.hand_on(self.shared.producer, self.shared.settings, [envelope])
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
@@ -174,3 +201,14 @@ class FaustHost:
         if offsets := self._progress.take_new():
             consumer: Any = self._app.consumer
             await consumer._commit(offsets)
+
+
+def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    if not settings.uses_sasl:
+        return faust.SSLCredentials(settings.ssl_context) if settings.ssl_context else None
+    return faust.SASLCredentials(
+        username=settings.sasl_username,
+        password=settings.password,
+        ssl_context=settings.ssl_context,
+        mechanism=settings.sasl_mechanism,
+    )

@@ -1,42 +1,106 @@
 """`intake` on Kafka. It is at-least-once: `state` drops what it sends twice."""
 
 import asyncio
+import time
+from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from aiokafka.errors import KafkaError
+import structlog
+from aiokafka import TopicPartition
+from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 
-from schemas.base import EARLIEST
+from schemas.base import EARLIEST, traceparent
+from schemas.events import Redrive
 from schemas.policy import Policies
 from schemas.ring import Received
-from streams import intake
+from streams import intake, metrics
 from streams.hosts.kafka import connect
-from streams.hosts.kafka.settings import Settings
+from streams.hosts.kafka.shared import Shared
 from streams.topology import LOG, Envelope
 
 BATCH = 500
+COMMIT_SECONDS = 0.5
+# `bulk` waits while `state` is further behind than this, or has more turns than this waiting in a partition.
+BEHIND_SECONDS = 2
+MOST_WAITING = 100
+WATCH_SECONDS = 0.5
+
+log = structlog.get_logger()
 
 
-async def serve(settings: Settings, policies: Policies, producer: Any, stopping: asyncio.Event) -> None:
-    async def pump(group: str, topics: list[str], per_second: float | None) -> None:
+class IntakeHost:
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._live_lag = 0
+        self._state_keeps_up = False
+
+    async def serve(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            watching = group.create_task(self._watch_state())
+            bulk = group.create_task(self._pump("intake-bulk", ["bulk"], self._shared.settings.bulk_events_per_second))
+            await self._pump("intake", ["inbound", "decisions"], None)
+            await bulk
+            watching.cancel()
+
+    async def _pump(self, group: str, topics: list[str], per_second: float | None) -> None:
+        shared, settings = self._shared, self._shared.settings
         names = {settings.named(topic): topic for topic in topics}
-        most = max(1, min(BATCH, int(per_second / 10))) if per_second else BATCH
+        most = max(1, min(BATCH, int(per_second / 50))) if per_second else BATCH
+        offsets: dict[TopicPartition, int] = {}
+        next_commit = next_read = 0.0
         async with connect.consumer(settings, group) as consumer:
             consumer.subscribe(list(names))
-            while not stopping.is_set():
+            while not shared.stopping.is_set():
+                shared.health.beat(group)
+                if time.monotonic() >= next_commit:
+                    next_commit = time.monotonic() + COMMIT_SECONDS
+                    await _commit(consumer, offsets)
+                    lag = await connect.lag(consumer)
+                    metrics.LAG.labels(group).set(lag)
+                    self._live_lag = self._live_lag if per_second else lag
+                if per_second and (pause := self._bulk_pause(next_read)):
+                    await asyncio.sleep(pause)
+                    continue
                 batches = await consumer.getmany(timeout_ms=250, max_records=most)
                 # Tombstones and blank lines hold nothing.
                 records = [record for batch in batches.values() for record in batch if (record.value or b"").strip()]
-                await connect.hand_on(producer, settings, [_entry(r, names[r.topic], policies) for r in records])
-                if batches:
-                    await _commit(consumer, {place: batch[-1].offset + 1 for place, batch in batches.items()})
                 if per_second:
-                    await asyncio.sleep(len(records) / per_second)
+                    next_read = max(next_read, time.monotonic() - 0.1) + len(records) / per_second
+                entries = [_entry(record, names[record.topic], shared.policies) for record in records]
+                await connect.hand_on(shared.producer, settings, entries)
+                for place in batches:
+                    offsets[place] = batches[place][-1].offset + 1
+            await _commit(consumer, offsets)
 
-    async with asyncio.TaskGroup() as group:
-        group.create_task(pump("intake", ["inbound", "decisions"], None))
-        group.create_task(pump("intake-bulk", ["bulk"], settings.bulk_events_per_second))
+    def _bulk_pause(self, next_read: float) -> float:
+        yielding = self._live_lag > BATCH or not self._state_keeps_up
+        metrics.BULK_PAUSED.set(yielding)
+        return 0.1 if yielding else min(max(next_read - time.monotonic(), 0), 0.25)
+
+    async def _watch_state(self) -> None:
+        """`state` keeps up if it has committed all that the contact log held a moment ago."""
+        settings = self._shared.settings
+        places = [TopicPartition(settings.named(LOG), number) for number in range(self._shared.partitions)]
+        ends: deque[dict[TopicPartition, int]] = deque(maxlen=int(BEHIND_SECONDS / WATCH_SECONDS) + 1)
+        async with connect.admin(settings) as admin, connect.consumer(settings) as consumer:
+            while True:
+                try:
+                    async with asyncio.timeout(BEHIND_SECONDS):
+                        ends.append(await consumer.end_offsets(places))
+                        done = await admin.list_consumer_group_offsets(settings.named("state"), partitions=places)
+                    self._state_keeps_up = all(
+                        max(done[place].offset, 0) >= ends[0][place] and int(done[place].metadata or 0) <= MOST_WAITING
+                        for place in places
+                    )
+                except (GroupAuthorizationFailedError, TopicAuthorizationFailedError) as error:
+                    log.error("bulk is paused: intake may not describe the state group", error=repr(error))
+                    self._state_keeps_up = False
+                    await asyncio.sleep(30)
+                except (KafkaError, TimeoutError):
+                    self._state_keeps_up = False
+                await asyncio.sleep(WATCH_SECONDS)
 
 
 def _entry(record: Any, topic: str, policies: Policies) -> Envelope:
@@ -44,14 +108,22 @@ def _entry(record: Any, topic: str, policies: Policies) -> Envelope:
     source = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
     entry = intake.read(record.value, source, now, policies, topic)
     if isinstance(entry, Received):
+        event = entry.event
         # A time in the future would make a flag immune to every update until then.
         published = datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), now.timestamp() + 60), UTC)
         published = published if published > EARLIEST else now
-        entry.event.at = min(entry.event.at or published, published)
+        event.at = min(event.at or published, published)
+        if isinstance(event, Redrive) and event.event.at:
+            event.event.at = min(event.event.at, published)
+        for name, value in record.headers:
+            if value and name.lower() == "traceparent":
+                event.traceparent = traceparent(value.decode(errors="replace")) or event.traceparent
     return Envelope(LOG, entry.key, entry.encode())
 
 
-async def _commit(consumer: Any, offsets: dict[Any, int]) -> None:
+async def _commit(consumer: Any, offsets: dict[TopicPartition, int]) -> None:
     """A commit that a rebalance or an absent coordinator refuses only causes a replay."""
-    with suppress(KafkaError):
-        await consumer.commit(offsets)
+    if held := {place: offsets[place] for place in offsets.keys() & consumer.assignment()}:
+        with suppress(KafkaError):
+            await consumer.commit(held)
+    offsets.clear()

@@ -1,6 +1,7 @@
-"""Owning one partition of the contact log: recover its state, then commit one transaction for each batch."""
+"""Owning one partition of the contact log: recover its state, then apply its entries and commit what they did."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,17 +12,21 @@ from typing import Any
 import structlog
 from aiokafka import TopicPartition
 
-from schemas.policy import Policies
 from schemas.ring import Order
-from streams.hosts.kafka import connect, metrics
-from streams.hosts.kafka.settings import Settings
+from streams import metrics
+from streams.hosts.kafka import connect, reporting
+from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.store import CHECKPOINT, Bookmark, Checkpoint, DiskStore
 from streams.state.partition import Partition
 from streams.state.work import Effects
 from streams.topology import CHANGELOG, LOG, Envelope
 
 BATCH = 500
+POLL_SECONDS = 0.1
+# A batch with no output and no order can share the next one's transaction.
+LINGER_SECONDS = 0.15
 COMMIT_SECONDS = 30
+SWEPT_EACH_SECOND = 50
 
 log = structlog.get_logger()
 
@@ -29,77 +34,96 @@ log = structlog.get_logger()
 @dataclass
 class Owner:
     number: int
-    partitions: int
-    settings: Settings
-    policies: Policies
-    plain_producer: Any
+    shared: Shared
     carry_out: Callable[[Order], None]
     leaving: bool = False
+    partition: Partition | None = None
+    """None until it is restored."""
+    committed: int | None = None
+    lag: int = 0
 
     def __post_init__(self) -> None:
-        self._log = TopicPartition(self.settings.named(LOG), self.number)
-        self._changelog = TopicPartition(self.settings.named(CHANGELOG), self.number)
+        self.name = f"partition {self.number}"
+        self.place = TopicPartition(self.shared.settings.named(LOG), self.number)
+        self._changelog = TopicPartition(self.shared.settings.named(CHANGELOG), self.number)
+        self._handed_on: list[asyncio.Future[Any]] = []
+        self._next_sweep = 0.0
 
     async def serve(self) -> None:
         """Until told to leave. After any error, nothing in memory may be used again: call this anew."""
-        settings = self.settings
+        settings, health, started = self.shared.settings, self.shared.health, time.monotonic()
         with closing(DiskStore(settings.state_dir / settings.topic_prefix / str(self.number))) as store:
             # Starting the producer fences the last owner, and settles its open transaction.
             async with (
                 connect.producer(settings, settings.named(f"state-{self.number}")) as producer,
                 connect.consumer(settings) as consumer,
             ):
-                checkpoint = await store.restore(consumer, self._changelog, self.partitions)
-                partition = Partition(store, self.policies, lambda: token_hex(8), settings.turns_per_partition)
-                consumer.assign([self._log])
+                checkpoint = await store.restore(
+                    consumer, self._changelog, self.shared.partitions, lambda: health.beat(self.name, ready=False)
+                )
+                partition = self.partition = self._index(store)
+                self.committed, self._handed_on = checkpoint.offset, []
+                consumer.assign([self.place])
                 if checkpoint.offset is not None:
-                    consumer.seek(self._log, checkpoint.offset)
-                log.info("partition restored", partition=self.number, offset=checkpoint.offset)
+                    consumer.seek(self.place, checkpoint.offset)
+                seconds = round(time.monotonic() - started, 3)
+                log.info("partition restored", partition=self.number, offset=checkpoint.offset, seconds=seconds)
                 while not self.leaving:
-                    await self._batch(consumer, producer, partition, store, checkpoint)
+                    health.beat(self.name)
+                    await self._gather(consumer, partition, checkpoint)
+                    await self._commit(producer, partition.take_effects(), store, checkpoint)
 
-    async def _batch(
-        self, consumer: Any, producer: Any, partition: Partition, store: DiskStore, checkpoint: Checkpoint
-    ) -> None:
-        records = (await consumer.getmany(timeout_ms=200, max_records=BATCH)).get(self._log, [])
-        if records and checkpoint.offset not in (None, records[0].offset):
-            log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
-        now = datetime.now(UTC)
-        for record in records:
-            partition.apply(record.value, now)
-            checkpoint.offset = record.offset + 1
-        partition.admit(now)
-        effects = partition.take_effects()
-        effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
-        async with asyncio.timeout(COMMIT_SECONDS):
+    def _index(self, store: DiskStore) -> Partition:
+        settings = self.shared.settings
+        pace = (settings.tasks_per_second or 2 * settings.bulk_events_per_second) / self.shared.partitions
+        return Partition(store, self.shared.policies, lambda: token_hex(8), settings.turns_per_partition, pace)
+
+    async def _gather(self, consumer: Any, partition: Partition, checkpoint: Checkpoint) -> None:
+        """Apply batches until there is something that the outside world waits for."""
+        effects, until = partition.effects, time.monotonic() + LINGER_SECONDS
+        while not (effects.outputs or effects.orders or self.leaving) and time.monotonic() < until:
+            records = (await consumer.getmany(timeout_ms=POLL_SECONDS * 1000, max_records=BATCH)).get(self.place, [])
+            if records and checkpoint.offset not in (None, records[0].offset):
+                log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
+            now = datetime.now(UTC)
+            for record in records:
+                partition.apply(record.value, now)
+                checkpoint.offset = record.offset + 1
+            partition.admit(now)
+            if time.monotonic() >= self._next_sweep:
+                self._next_sweep = time.monotonic() + 1
+                checkpoint.swept = partition.sweep(checkpoint.swept, SWEPT_EACH_SECOND, now)
+            self.lag = max((consumer.highwater(self.place) or 0) - checkpoint.offset, 0) if checkpoint.offset else 0
             # 1. Hand-offs, outside the transaction. If it fails, their tickets were never stored and count for nothing.
-            await connect.hand_on(self.plain_producer, self.settings, effects.hand_offs)
-            if not (records or effects.changes):
+            effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
+            with connect.shared_producer_errors():
+                self._handed_on += await connect.send(self.shared.producer, self.shared.settings, effects.hand_offs)
+            effects.hand_offs.clear()
+
+    async def _commit(self, producer: Any, effects: Effects, store: DiskStore, checkpoint: Checkpoint) -> None:
+        async with asyncio.timeout(COMMIT_SECONDS):
+            with connect.shared_producer_errors():
+                await connect.acknowledged(self._handed_on)
+            self._handed_on = []
+            if checkpoint.offset == self.committed and not (effects.changes or effects.outputs):
                 return
             # 2. Outputs, state and the input offset: all or none.
-            offset = await self._transact(producer, effects, checkpoint)
+            with metrics.COMMIT_SECONDS.time():
+                offset = await self._transact(producer, effects, checkpoint)
+        self.committed = checkpoint.offset
         # 3. The local copy. If this is missed, the changelog supplies it.
         store.write(effects.changes, Bookmark(offset=offset, lineage=checkpoint.lineage))
         # 4. Tool calls, now that they are on record as started. If one is missed, its deadline finds out.
         for order in effects.orders:
             self.carry_out(order)
-        _report(effects)
+        reporting.committed(effects, self.shared.policies)
 
     async def _transact(self, producer: Any, effects: Effects, checkpoint: Checkpoint) -> int:
         """Returns the checkpoint's offset in the changelog."""
-        changes = [Envelope(CHANGELOG, key, value) for key, value in effects.changes.items()]
+        changes = {**effects.changes, CHECKPOINT: checkpoint.encode()}
+        records = [*effects.outputs, *(Envelope(CHANGELOG, key, value) for key, value in changes.items())]
         await producer.begin_transaction()
-        await connect.send(producer, self.settings, [*effects.outputs, *changes], self.number)
-        written = await producer.send_and_wait(self._changelog.topic, checkpoint.encode(), CHECKPOINT, self.number)
-        if checkpoint.offset is not None:  # The group's offsets only report lag.
-            await producer.send_offsets_to_transaction({self._log: checkpoint.offset}, self.settings.named("state"))
+        sent = await connect.send(producer, self.shared.settings, records, self.number)
+        await connect.acknowledged(sent)
         await producer.commit_transaction()
-        return int(written.offset)
-
-
-def _report(effects: Effects) -> None:
-    for status, reason in effects.finished:
-        metrics.TURNS.labels(status, reason).inc()
-    for review, why in effects.ignored:
-        metrics.IGNORED_DECISIONS.labels(why).inc()
-        log.warning("decision ignored", review=review, why=why)
+        return int(sent[-1].result().offset)

@@ -1,24 +1,47 @@
 """Connection settings, from `TURNGATE_*` environment variables."""
 
 import re
+import ssl
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 SERVER = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?")
+Capitals = BeforeValidator(lambda text: text.strip().upper())
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="TURNGATE_", env_ignore_empty=True, str_strip_whitespace=True)
+    model_config = SettingsConfigDict(
+        env_prefix="TURNGATE_", env_ignore_empty=True, str_strip_whitespace=True, hide_input_in_errors=True
+    )
 
     bootstrap_servers: str = "localhost:9092"
+    security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], Capitals] = "PLAINTEXT"
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Capitals] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+    ssl_ca_file: FilePath | None = None
+    ssl_cert_file: FilePath | None = None
+    ssl_key_file: FilePath | None = None
+    instance_id: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")] | None = None
     topic_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,100}$")] = "turngate"
     state_dir: Path = Path(".turngate")
     session_timeout_seconds: Annotated[float, Field(ge=1, le=300)] = 15
     turns_per_partition: PositiveInt = 1000
     bulk_events_per_second: PositiveFloat = 100
+    tasks_per_second: Annotated[float, Field(ge=0.01)] | None = None
     metrics_port: Annotated[int, Field(gt=0, lt=65536)] | None = None
     metrics_host: str = "127.0.0.1"
 
@@ -28,6 +51,47 @@ class Settings(BaseSettings):
         if not all(SERVER.fullmatch(server.strip()) for server in servers.split(",")):
             raise ValueError("must be host:port, or several with commas between")
         return servers
+
+    @model_validator(mode="after")
+    def _security_adds_up(self) -> Self:
+        """Credentials that the protocol would ignore mean that someone believes in a protection that is off."""
+        protocol = f"TURNGATE_SECURITY_PROTOCOL is {self.security_protocol}"
+        if self.uses_sasl and not (self.sasl_username and self.sasl_password):
+            raise ValueError(f"{protocol}, which needs TURNGATE_SASL_USERNAME and TURNGATE_SASL_PASSWORD.")
+        if not self.uses_sasl and (self.sasl_username or self.sasl_password):
+            raise ValueError(f"{protocol}, which ignores TURNGATE_SASL_USERNAME and its password. Use SASL_SSL.")
+        if not self.ssl_context and (self.ssl_ca_file or self.ssl_cert_file):
+            raise ValueError(f"{protocol}, which ignores the TURNGATE_SSL_ files. Use SSL or SASL_SSL.")
+        if self.ssl_key_file and not self.ssl_cert_file:
+            raise ValueError("TURNGATE_SSL_KEY_FILE needs TURNGATE_SSL_CERT_FILE.")
+        return self
+
+    @property
+    def uses_sasl(self) -> bool:
+        return self.security_protocol.startswith("SASL")
+
+    @cached_property
+    def ssl_context(self) -> ssl.SSLContext | None:
+        """It always checks the broker's certificate and name."""
+        if not self.security_protocol.endswith("SSL"):
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.ssl_ca_file)
+        except ssl.SSLError:
+            raise ValueError("TURNGATE_SSL_CA_FILE holds no PEM certificate.") from None
+        try:
+            if self.ssl_cert_file:
+                context.load_cert_chain(self.ssl_cert_file, self.ssl_key_file, password="")
+        except ssl.SSLError:
+            raise ValueError(
+                "TURNGATE_SSL_CERT_FILE and TURNGATE_SSL_KEY_FILE must be a PEM certificate and its unencrypted key."
+            ) from None
+        return context
+
+    @property
+    def password(self) -> str | None:
+        """A Secret made from a file tends to end in a line break."""
+        return self.sasl_password.get_secret_value().rstrip("\r\n") if self.sasl_password else None
 
     @property
     def servers(self) -> list[str]:

@@ -4,19 +4,19 @@ The group only says who should own what, and its consumer reads nothing. Fencing
 """
 
 import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import structlog
-from aiokafka import ConsumerRebalanceListener, TopicPartition
+from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from aiokafka.errors import KafkaError
 
-from schemas.policy import Policies
 from schemas.ring import Order, ToolResult
-from streams.clients import Clients
-from streams.hosts.kafka import connect
+from streams import metrics
+from streams.hosts.kafka import connect, reporting
 from streams.hosts.kafka.owner import Owner
-from streams.hosts.kafka.settings import Settings
+from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.store import StoreInUse
 from streams.topology import LOG, Envelope
 
@@ -27,24 +27,42 @@ log = structlog.get_logger()
 
 
 class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(
-        self, settings: Settings, policies: Policies, producer: Any, clients: Clients, partitions: int
-    ) -> None:
-        self._settings, self._policies, self._producer, self._clients = settings, policies, producer, clients
-        self._partitions = partitions
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
         self._owners: dict[int, Owner] = {}
         self._rebalancing = True
         self._tasks = asyncio.TaskGroup()
         self._member: Any = None
+        self._reported: dict[TopicPartition, OffsetAndMetadata] = {}
 
-    async def serve(self, stopping: asyncio.Event) -> None:
+    async def serve(self) -> None:
         """Returns once every batch and every tool call that had started is finished."""
-        async with self._tasks, connect.consumer(self._settings, "state") as self._member:
-            self._member.subscribe([self._settings.named(LOG)], listener=self)
-            while not stopping.is_set():
-                await self._member.getmany(timeout_ms=250)
+        settings = self._shared.settings
+        async with self._tasks, connect.consumer(settings, "state", settings.instance_id) as self._member:
+            self._member.subscribe([settings.named(LOG)], listener=self)
+            while not self._shared.stopping.is_set():
+                await self._member.getmany(timeout_ms=500)
+                await self._report()
             self._keep(set())
             self._member.unsubscribe()
+
+    async def _report(self) -> None:
+        """The group's offsets are only for others to see: lag, and in the metadata how many turns are waiting."""
+        ready = {owner.place: (owner, owner.partition) for owner in self._owners.values() if owner.partition}
+        reporting.gauges([partition for _, partition in ready.values()], len(self._owners) - len(ready))
+        metrics.LAG.labels("state").set(sum(owner.lag for owner, _ in ready.values()))
+        if self._rebalancing:
+            return
+        self._shared.health.beat("state")
+        offsets = {
+            place: OffsetAndMetadata(owner.committed, str(partition.waiting))
+            for place, (owner, partition) in ready.items()
+            if owner.committed is not None
+        }
+        if offsets and offsets != self._reported:
+            with suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(self._member.commit(offsets), connect.CLOSE_SECONDS)
+                self._reported = offsets
 
     # aiokafka swallows what these raise and sends no heartbeat while they run, so they only take notes.
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
@@ -59,8 +77,8 @@ class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
         for number in self._owners.keys() - numbers:
             self._owners.pop(number).leaving = True
         for number in numbers - self._owners.keys():
-            owner = Owner(number, self._partitions, self._settings, self._policies, self._producer, self._carry_out)
-            self._owners[number] = owner
+            owner = self._owners[number] = Owner(number, self._shared, self._carry_out)
+            self._shared.health.expect(owner.name)
             self._tasks.create_task(self._own(owner))
 
     async def _own(self, owner: Owner) -> None:
@@ -68,19 +86,25 @@ class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
             try:
                 if not self._rebalancing:
                     await owner.serve()
-                    return
+                    break
             except (KafkaError, TimeoutError, StoreInUse) as error:
                 log.warning("partition will be recovered", partition=owner.number, error=repr(error))
+                metrics.RECOVERIES.inc()
+                owner.partition = None
+                self._shared.health.expect(owner.name)
                 await asyncio.sleep(RETRY_SECONDS)
             await asyncio.sleep(0.1)
+        if owner.number not in self._owners:
+            self._shared.health.forget(owner.name)
 
     def _carry_out(self, order: Order) -> None:
         """Admission bounds these tasks. They belong to the host, so that a result outlives the partition's owner."""
         self._tasks.create_task(self._call(order))
 
     async def _call(self, order: Order) -> None:
+        shared = self._shared
         if datetime.now(UTC) > order.not_after:
             result = order.answered(ToolResult(outcome="failed", result="The call could not be started in time."))
         else:
-            result = await self._clients.tools.call(self._policies.of(order.tenant).tools[order.tool], order)
-        await connect.hand_on(self._producer, self._settings, [Envelope(LOG, result.key, result.encode())])
+            result = await shared.clients.tools.call(shared.policies.of(order.tenant).tools[order.tool], order)
+        await connect.hand_on(shared.producer, shared.settings, [Envelope(LOG, result.key, result.encode())])

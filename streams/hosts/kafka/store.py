@@ -1,7 +1,7 @@
 """A partition's state on local disk. It is only a cache of the changelog, written after each commit."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -28,6 +28,8 @@ class Checkpoint(Record):
     partitions: int
     lineage: str = Field(default_factory=lambda: token_hex(8))
     """Tells this changelog from an earlier one of the same name."""
+    swept: bytes = b""
+    """The last key that was checked for expiry."""
 
 
 class Bookmark(Record):
@@ -60,8 +62,8 @@ class DiskStore:
         value: bytes | None = self._db.get(key)
         return value
 
-    def scan(self, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
-        for key, value in self._db.items(from_key=prefix):
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        for key, value in self._db.items(from_key=max(prefix, start)):
             if not (isinstance(key, bytes) and key.startswith(prefix)):
                 return
             yield key, value
@@ -80,7 +82,9 @@ class DiskStore:
     def close(self) -> None:
         self._db.close()
 
-    async def restore(self, consumer: Any, changelog: TopicPartition, partitions: int) -> Checkpoint:
+    async def restore(
+        self, consumer: Any, changelog: TopicPartition, partitions: int, on_progress: Callable[[], None]
+    ) -> Checkpoint:
         """Catch up with the changelog. The partition's producer must have started, so that nobody else adds to it."""
         consumer.assign([changelog])
         end = (await consumer.end_offsets([changelog]))[changelog]
@@ -88,11 +92,11 @@ class DiskStore:
         bookmark = Bookmark.model_validate_json(stored) if stored else None
         last = None
         if bookmark and bookmark.offset < end and time.time() - bookmark.written < TRUSTED_SECONDS:
-            last = await self._replay(consumer, changelog, bookmark.offset, end)
+            last = await self._replay(consumer, changelog, bookmark.offset, end, on_progress)
         if not (bookmark and last and last[1].lineage == bookmark.lineage):
             self._clear()
             start = (await consumer.beginning_offsets([changelog]))[changelog]
-            last = await self._replay(consumer, changelog, start, end)
+            last = await self._replay(consumer, changelog, start, end, on_progress)
         if not last:
             return Checkpoint(partitions=partitions)
         offset, checkpoint = last
@@ -105,7 +109,7 @@ class DiskStore:
         return checkpoint
 
     async def _replay(
-        self, consumer: Any, changelog: TopicPartition, start: int, end: int
+        self, consumer: Any, changelog: TopicPartition, start: int, end: int, on_progress: Callable[[], None]
     ) -> tuple[int, Checkpoint] | None:
         """Returns the last checkpoint that was read, with its offset."""
         consumer.seek(changelog, start)
@@ -113,6 +117,8 @@ class DiskStore:
         while await consumer.position(changelog) < end:
             records = (await consumer.getmany(timeout_ms=50, max_records=5000)).get(changelog, [])
             self.write({record.key: record.value for record in records})
+            if records:
+                on_progress()
             last = next((record for record in reversed(records) if record.key == CHECKPOINT), last)
         return (last.offset, Checkpoint.model_validate_json(last.value)) if last else None
 

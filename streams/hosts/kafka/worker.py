@@ -1,35 +1,53 @@
 """One process that hosts any of the stages."""
 
 import asyncio
+import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Awaitable
 
 import structlog
-from prometheus_client import start_http_server
 
 from schemas.policy import Policies
+from streams import metrics
 from streams.clients import open_clients
-from streams.hosts.kafka import connect, intake_host, topics
+from streams.hosts.kafka import connect, topics
 from streams.hosts.kafka.faust_host import DRAIN_SECONDS, FaustHost
+from streams.hosts.kafka.health import Health
+from streams.hosts.kafka.intake_host import IntakeHost
 from streams.hosts.kafka.settings import Settings
+from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.state_host import StateHost
+
+if sys.platform == "win32":
+    from asyncio import run as run_loop
+else:
+    from uvloop import run as run_loop
 
 log = structlog.get_logger()
 
 
-async def serve(stages: list[str], settings: Settings, policies: Policies) -> None:
+def run(stages: list[str], settings: Settings, policies: Policies) -> None:
     """Until SIGTERM or Ctrl-C, which drain it; a second Ctrl-C kills. If one stage fails, all stop."""
+    gc.freeze()  # Or each full collection would pause every turn to walk the imported modules.
+    gc.set_threshold(20_000)
+    run_loop(serve(stages, settings, policies))
+
+
+async def serve(stages: list[str], settings: Settings, policies: Policies) -> None:
     partitions = await topics.check(settings)
-    if settings.metrics_port:
-        start_http_server(settings.metrics_port, settings.metrics_host)
-    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    stopping, loop, health = asyncio.Event(), asyncio.get_running_loop(), Health()
+    metrics.POLICY.labels(policies.hash).set(1)
+    for stage in stages:
+        health.expect(stage)
 
     def stop() -> None:
         if not stopping.is_set():
             log.info("stopping")
             stopping.set()
+            health.expect("the drain")
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             _exit_at_the_latest(policies)
@@ -47,17 +65,19 @@ async def serve(stages: list[str], settings: Settings, policies: Policies) -> No
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
     async with (
+        health.served(settings.metrics_host, settings.metrics_port),
         connect.producer(settings) as producer,
-        open_clients(waits_out_outages=True) as clients,
+        open_clients(policies.secrets, waits_out_outages=True) as clients,
         asyncio.TaskGroup() as group,
     ):
+        shared = Shared(settings, policies, partitions, producer, clients, health, stopping)
         for stage in stages:
             if stage == "intake":
-                serving = intake_host.serve(settings, policies, producer, stopping)
+                serving = IntakeHost(shared).serve()
             elif stage == "state":
-                serving = StateHost(settings, policies, producer, clients, partitions).serve(stopping)
+                serving = StateHost(shared).serve()
             else:
-                serving = FaustHost(stage, settings, policies, producer, clients).serve(stopping)
+                serving = FaustHost(stage, shared).serve()
             group.create_task(host(stage, serving))
         log.info("worker started", stages=stages, partitions=partitions, policy=policies.hash)
 

@@ -1,0 +1,48 @@
+"""The metrics and log lines of `state`. They count only what has been committed."""
+
+import time
+from datetime import UTC, datetime
+
+import structlog
+
+from schemas.policy import Policies
+from streams import metrics
+from streams.state.partition import Partition
+from streams.state.work import Effects
+
+OUTCOMES = {"ok": "ok", "failed": "failed", "unknown": "unknown", "refuse": "refused"}
+
+log = structlog.get_logger()
+
+
+def committed(effects: Effects, policies: Policies) -> None:
+    for tenant, turn, status, reason in effects.finished:
+        metrics.TURNS.labels(status, reason).inc()
+        if status == "PRE_GATE_BLOCKED":
+            metrics.CALLS_SAVED.inc()
+        elif status in ("FAILED", "INVALID"):
+            log.warning("turn failed", tenant=tenant, turn=turn, status=status, reason=reason)
+    for mark in effects.marks:
+        if mark.gate and mark.reason:
+            metrics.VERDICTS.labels(mark.gate, mark.what, "shadow" if mark.shadow else "enforce").inc()
+        if mark.tool and mark.what in OUTCOMES:
+            metrics.ACTIONS.labels(mark.tool if mark.tool in policies.tools else "(other)", OUTCOMES[mark.what]).inc()
+    for written in effects.answered:
+        metrics.REPLY_SECONDS.observe(max(time.time() - written.timestamp(), 0))
+    for reason in effects.unreadable:
+        metrics.UNREADABLE.labels(reason).inc()
+    for review, why in effects.ignored:
+        metrics.IGNORED_DECISIONS.labels(why).inc()
+        log.warning("decision ignored", review=review, why=why)
+
+
+def gauges(partitions: list[Partition], restoring: int) -> None:
+    metrics.PARTITIONS.labels("ready").set(len(partitions))
+    metrics.PARTITIONS.labels("restoring").set(restoring)
+    metrics.IN_FLIGHT.labels("running").set(sum(len(each.running) for each in partitions))
+    metrics.IN_FLIGHT.labels("waiting").set(sum(each.waiting for each in partitions))
+    metrics.IN_FLIGHT.labels("sleeping").set(sum(each.sleeping for each in partitions))
+    metrics.OPEN_REVIEWS.set(sum(each.reviews for each in partitions))
+    now = datetime.now(UTC)
+    oldest = min((min(each.oldest_reviews.values(), default=now) for each in partitions), default=now)
+    metrics.OLDEST_REVIEW.set((now - oldest).total_seconds())
