@@ -97,6 +97,7 @@ Keyword = Annotated[Name, AnyCase]
 Text = Annotated[str, BeforeValidator(_integer_as_text), AfterValidator(at_most(limits.TEXT_BYTES))]
 Object = Annotated[Json, AfterValidator(at_most(limits.OBJECT_BYTES))]
 Time = Annotated[AwareDatetime, AfterValidator(_utc)]
+Traceparent = Annotated[str | None, BeforeValidator(traceparent)]
 Zone = Annotated[Name, AfterValidator(_zone)]
 
 Purpose = Literal["reply", "transactional", "marketing", "compliance"]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from schemas import limits
 from schemas.base import (
@@ -15,9 +15,9 @@ from schemas.base import (
     Record,
     Text,
     Time,
+    Traceparent,
     Zone,
     at_most,
-    traceparent,
 )
 
 Small = AfterValidator(at_most(limits.OBJECT_BYTES))
@@ -28,7 +28,7 @@ class BaseEvent(Record):
     contact: Name
     tenant: Name = "default"
     at: Time | None = None
-    traceparent: Annotated[str | None, BeforeValidator(traceparent)] = None
+    traceparent: Traceparent = None
 
 
 class Media(Model):

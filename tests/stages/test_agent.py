@@ -197,6 +197,23 @@ def test_waiting_out_an_outage_ends_before_the_laps_deadline(world):
     assert len(world.prompts["m1"]) == 1
 
 
+def test_a_rate_limit_that_lets_others_through_spends_no_retry(world):
+    world.model = {"m1": [*[Http(429)] * 3, "At last."]}
+    policy = build.policy(agent={"base_url": f"{world.url}/v1", "retries": 0})
+    lap, other = build.lap(deadline=datetime.now(UTC) + timedelta(minutes=5)), build.lap()
+    other.turn.event.id = "other"
+
+    async def ask():
+        async with open_clients(waits_out_outages=True) as clients:
+            limited = asyncio.create_task(clients.model.complete(policy, "agent", lap, [], []))
+            while not limited.done():
+                await clients.model.complete(policy, "agent", other, [], [])
+                await asyncio.wait([limited], timeout=0.1)
+            return limited.result().message.text
+
+    assert asyncio.run(ask()) == "At last."
+
+
 def test_what_a_provider_attaches_to_a_call_is_passed_back(play, world):
     call = {"id": "a", "function": {"name": "note", "arguments": {"n": 1}}, "extra_content": {"signature": "s"}}
     first = {"content": [{"type": "text", "text": "Noting."}], "reasoning_content": "Hm.", "tool_calls": [call]}

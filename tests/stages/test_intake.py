@@ -89,7 +89,13 @@ def test_an_opt_out_survives_unreadable_optional_fields():
 
 @pytest.mark.parametrize(
     "beside",
-    [b'{"score": NaN}', b'{"name": "Ren\xe9"}', b'{"note": "two\nlines"}', b'{"name": "\\ud83d"}', b'"' + b"x" * 2**20 + b'"'],
+    [
+        b'{"score": NaN}',
+        b'{"name": "Ren\xe9"}',
+        b'{"note": "two\nlines"}',
+        b'{"name": "\\ud83d"}',
+        b'"' + b"x" * 2**20 + b'"',
+    ],
     ids=["NaN", "Latin-1", "a raw line break", "half an emoji", "past the size limit"],
 )
 def test_an_opt_out_survives_json_that_is_not_quite_json(beside):
