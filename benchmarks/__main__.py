@@ -36,9 +36,8 @@ def main(arguments: Sequence[str]) -> int:
             void[suite] = str(error) if isinstance(error, VoidRun) else traceback.format_exc()
             say(f"{suite} is VOID: {void[suite]}")
         else:
-            say(
-                f"{suite} took {time.monotonic() - began:.0f} s\n{output.as_table(suite, reports[suite], options.quick)}"
-            )
+            table = output.as_table(suite, reports[suite], options.quick)
+            say(f"{suite} took {time.monotonic() - began:.0f} s\n{table}")
 
     if options.json:
         print(json.dumps(output.as_json(reports, void, options.quick), indent=2))

@@ -19,12 +19,16 @@ class Drained:
     def total_cpu_ms(self) -> float:
         return sum(self.cpu_ms.values())
 
+    @property
+    def total_mb(self) -> float:
+        return sum(self.peak_megabytes.values())
+
     def figures(self, name: str) -> dict[str, float]:
         return {
             f"{name}.turns_per_second": self.turns_per_second,
             f"{name}.cpu_ms_per_turn": self.total_cpu_ms,
             **{f"{name}.cpu_ms_per_turn.{process}": value for process, value in self.cpu_ms.items()},
-            f"{name}.peak_mb": sum(self.peak_megabytes.values()),
+            f"{name}.peak_mb": self.total_mb,
             **{f"{name}.peak_mb.{process}": value for process, value in self.peak_megabytes.items()},
         }
 

@@ -1,5 +1,6 @@
 """What Turngate and the plain Faust chain have in common: topics, processes, and a reader of what comes out."""
 
+import re
 import sys
 import tempfile
 import time
@@ -18,6 +19,10 @@ from benchmarks.processes import Process
 from benchmarks.report import VoidRun
 from benchmarks.sizes import PARTITIONS, PATIENCE_SECONDS
 from benchmarks.workload import Turn
+
+SETTLE_SECONDS = 15
+IDLE_CORES = 0.3
+TROUBLE = re.compile(r'"level": *"(warning|error|critical)"|\[ERROR\]')
 
 
 def say(text: str) -> None:
@@ -78,6 +83,8 @@ class Chain(ABC):
             process.ask_to_stop()
         for process in stopping:
             process.wait()
+            if trouble := [line for line in process.log.read_text().splitlines() if TROUBLE.search(line)]:
+                say(f"  {process.log.stem} logged {len(trouble):,} warnings or errors, the first: {trouble[0][:400]}")
 
     def cpu_seconds(self) -> dict[str, float]:
         return {name: process.cpu_seconds() for name, process in self.processes.items()}
@@ -113,6 +120,14 @@ class Chain(ABC):
             for name, process in self.processes.items():
                 process.require_alive()
                 self.peak_megabytes[name] = max(self.peak_megabytes[name], process.megabytes())
+
+    def settle(self) -> None:
+        """Waits, though not for long, until work left over from start-up is done, such as RocksDB's compactions."""
+        for _ in range(SETTLE_SECONDS):
+            before = sum(self.cpu_seconds().values())
+            self.read_for(1)
+            if sum(self.cpu_seconds().values()) - before < IDLE_CORES:
+                return
 
     def take_outputs(self) -> dict[str, list[bytes]]:
         self.read_for(0.5)  # For any record too many.

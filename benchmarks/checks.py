@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from benchmarks.report import VoidRun
-from benchmarks.workload import Turn, script
+from benchmarks.workload import TOOLS, Turn, script
 
 MODEL = "model"
 MODEL_WITHOUT_HISTORY = "model, with too little history"
@@ -24,11 +24,13 @@ class TimedOut(VoidRun):
 
 def turngate(
     turns: Sequence[Turn], outputs: Outputs, calls: Mapping[str, list[str]], under_way: Sequence[Turn] = ()
-) -> None:
-    """Each turn has one right reply and one SENT audit, and made just its script's calls, with its history.
+) -> int:
+    """Each turn has one right reply and one SENT audit, and made its script's calls, with its history.
 
-    Turns in `under_way` need not have finished, but what they did put out must be right.
+    Turns in `under_way` need not have finished, but what they did put out must be right. Returns how many model
+    calls and reads were repeated, which the at-least-once stages may do.
     """
+    repeated = 0
     audits = _by_turn(outputs.get("audit", ()), "status", "reason")
     replies = _by_turn(outputs.get("outbound", ()), "contact", "text")
     if late := sum(("FAILED", "TIMED_OUT") in endings for endings in audits.values()):
@@ -44,8 +46,9 @@ def turngate(
             if finished or reply:
                 wanted = script(turn.id)
                 _expect(turn, "replies", reply, [(turn.contact, wanted.reply)])
-                _expect(turn, "calls", calls.get(turn.id), [MODEL, wanted.tool, MODEL] if wanted.tool else [MODEL])
+                repeated += _repeated_calls(turn, calls.get(turn.id, []), wanted.tool)
     _none_left({**audits, **replies})
+    return repeated
 
 
 def plain(turns: Sequence[Turn], outputs: Outputs) -> None:
@@ -54,6 +57,13 @@ def plain(turns: Sequence[Turn], outputs: Outputs) -> None:
     for turn in turns:
         _expect(turn, "arrivals", len(arrivals.pop(turn.id, [])), 1)
     _none_left(arrivals)
+
+
+def _repeated_calls(turn: Turn, made: list[str], tool: str | None) -> int:
+    wanted = [MODEL, tool, MODEL] if tool else [MODEL]
+    if set(made) != set(wanted) or made.count(MODEL) < wanted.count(MODEL) or made.count(TOOLS["action"]) > 1:
+        _expect(turn, "calls", made, wanted)
+    return len(made) - len(wanted)
 
 
 def _by_turn(values: Iterable[bytes], *fields: str) -> dict[str, list[tuple[Any, ...]]]:

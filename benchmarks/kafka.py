@@ -10,11 +10,13 @@ from typing import Any
 
 import orjson
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient
 
 from benchmarks.report import VoidRun
 from benchmarks.sizes import PARTITIONS, PATIENCE_SECONDS
-from tests.support import broker as test_broker
+from tests.support import broker as untyped
+
+test_broker: Any = untyped
 
 
 @contextmanager
@@ -49,6 +51,7 @@ class Topics:
         self.servers, self.prefix = servers, f"benchmark-{token_hex(4)}"
         self._common: dict[str, Any] = {"bootstrap.servers": servers, "socket.nagle.disable": True, "log_level": 2}
         self.admin = AdminClient(self._common)
+        self._asker = self.consumer({})
 
     def named(self, topic: str) -> str:
         return f"{self.prefix}.{topic}"
@@ -69,8 +72,7 @@ class Topics:
 
     def ends(self, topic: str) -> list[int]:
         places = [TopicPartition(self.named(topic), number) for number in range(PARTITIONS)]
-        answers = self.admin.list_offsets(dict.fromkeys(places, OffsetSpec.latest()))
-        return [answers[place].result().offset for place in places]
+        return [self._asker.get_watermark_offsets(place, timeout=PATIENCE_SECONDS)[1] for place in places]
 
     def read(self, topic: str, starts: list[int]) -> Written:
         """From these offsets to the end."""
@@ -97,6 +99,7 @@ class Topics:
         return Written(records, received[-1])
 
     def delete(self) -> None:
+        self._asker.close()
         if names := [name for name in self.admin.list_topics(timeout=30).topics if name.startswith(self.prefix)]:
             for deleted in self.admin.delete_topics(names).values():
                 deleted.result()

@@ -6,20 +6,21 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from typing import Any
 
 import orjson
 
 from benchmarks import checks, workload
-from benchmarks.chain import Chain
-from benchmarks.processes import Process
+from benchmarks.chain import Chain, say
+from benchmarks.kafka import test_broker
+from benchmarks.processes import MEGABYTE, Process
 from benchmarks.sizes import PARTITIONS
 from benchmarks.workload import Turn
 from streams.hosts.kafka import topics
 from streams.hosts.kafka.settings import Settings
 from streams.topology import STAGES
-from tests.support.broker import free_port, wait_for_port
 
 PREFIX_VARIABLE = "BENCHMARK_WORKER_PREFIX"
 START_SECONDS = 900
@@ -32,12 +33,12 @@ class TurngateChain(Chain):
     def prepare(self, stack: ExitStack) -> None:
         settings = Settings(bootstrap_servers=self.topics.servers, topic_prefix=self.topics.prefix)
         asyncio.run(topics.create(settings, PARTITIONS, None))
-        self._stub_port = free_port()
+        self._stub_port = test_broker.free_port()
         self._ports: dict[str, int] = {}
         self.most_in_flight = 0
         self.stub = Process([sys.executable, "-m", "benchmarks.stub", str(self._stub_port)], self.folder / "stub.log")
         stack.callback(self.stub.wait, 0)
-        wait_for_port(self._stub_port, self.stub.started, self.stub.log)
+        test_broker.wait_for_port(self._stub_port, self.stub.started, self.stub.log)
         (self.folder / "policy.yaml").write_bytes(workload.policy(f"http://127.0.0.1:{self._stub_port}"))
 
     def start(self, *stages: str) -> None:
@@ -52,7 +53,7 @@ class TurngateChain(Chain):
         self._wait_until_ready()
 
     def _spawn(self, name: str, stages: Sequence[str], prefix: list[str]) -> None:
-        self._ports[name] = free_port()
+        self._ports[name] = test_broker.free_port()
         environment = {
             **os.environ,
             "TURNGATE_BOOTSTRAP_SERVERS": self.topics.servers,
@@ -77,6 +78,20 @@ class TurngateChain(Chain):
         except OSError:
             return False
 
+    def restore_seconds(self) -> float:
+        """By the log of `state`: from its start, imports done, until its last partition was restored."""
+        lines = self.processes["state"].log.read_text().splitlines()
+        entries = [orjson.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
+        last = {entry["event"]: datetime.fromisoformat(entry["at"]) for entry in entries}
+        return (last["partition restored"] - last["worker started"]).total_seconds()
+
+    def state_megabytes_on_disk(self) -> float:
+        size = 0
+        for file in (self.folder / "state").rglob("*"):
+            with suppress(FileNotFoundError):  # RocksDB has just compacted it away.
+                size += file.stat().st_size
+        return size / MEGABYTE
+
     def reset_stub(self, model_seconds: float = 0) -> dict[str, list[str]]:
         """Sets how long the model takes. Returns each turn's calls since the last reset."""
         seen = orjson.loads(_request(self._stub_port, "/reset", orjson.dumps({"model_seconds": model_seconds}))[1])
@@ -87,7 +102,8 @@ class TurngateChain(Chain):
         return turn.event()
 
     def check(self, turns: Sequence[Turn], under_way: Sequence[Turn] = ()) -> None:
-        checks.turngate(turns, self.take_outputs(), self.reset_stub(), under_way)
+        if repeated := checks.turngate(turns, self.take_outputs(), self.reset_stub(), under_way):
+            say(f"  {repeated:,} model calls or reads were repeated, and their cost is counted")
 
 
 def _request(port: int, path: str, body: bytes | None = None) -> tuple[int, bytes]:
