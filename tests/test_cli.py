@@ -83,6 +83,8 @@ def test_run_as_json_prints_only_records_on_the_events_clock(world, tmp_path):
         ("tail outbox", {}, "There is no topic outbox"),
         ("topics create", {"TURNGATE_TOPIC_PREFIX": "a b"}, "TURNGATE_TOPIC_PREFIX"),
         ("topics create", {"TURNGATE_BOOTSTRAP_SERVERS": "127.0.0.1:port"}, "TURNGATE_BOOTSTRAP_SERVERS"),
+        ("trace a", {"TURNGATE_SASL_PASSWORD": "hunter2"}, "PLAINTEXT, which ignores TURNGATE_SASL_USERNAME"),
+        ("trace a", {"TURNGATE_SASL_MECHANISM": "hunter2"}, "TURNGATE_SASL_MECHANISM: Input should be 'PLAIN'"),
     ],
 )
 def test_a_mistake_gets_a_plain_error(world, tmp_path, command, settings, said):
@@ -94,7 +96,7 @@ def test_a_mistake_gets_a_plain_error(world, tmp_path, command, settings, said):
 
     assert (done.returncode, done.stdout) == (1, "")
     assert said in done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr and "hunter2" not in done.stderr.lower()
 
 
 def test_the_examples_work_together(tmp_path):

@@ -1,6 +1,8 @@
 """Output records as lines for people."""
 
+import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import orjson
 from rich.console import Console
@@ -10,11 +12,25 @@ from schemas.base import Json
 from streams.topology import Envelope
 
 COLOURS = {"SENT": "green", "HANDLED": "cyan", "REVIEW": "yellow", "REJECTED": "yellow"}
+SHORTEST_PREFIX = 4
+LISTED_HANDLE = 12
+LABEL_WIDTH = 16
 
 
 def printable(value: object) -> str:
     """Customers' text must not move the cursor, or pass for a line of our own."""
     return "".join(c if c.isprintable() or c in "\xa0\u200d" else repr(c)[1:-1] for c in str(value))
+
+
+def json_line(value: Json) -> str:
+    """In ASCII, so that it is as safe on a terminal."""
+    return json.dumps(value, separators=(",", ":"))
+
+
+def print_labelled(parts: Iterable[tuple[str, str | None]]) -> None:
+    for label, words in parts:
+        if words:
+            print(f"  {label:{LABEL_WIDTH}}{printable(words)}")
 
 
 class Report:

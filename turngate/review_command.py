@@ -12,12 +12,9 @@ from turngate.board import PATIENCE_SECONDS, UNCONFIRMED, Board, Item, checked, 
 from turngate.console import wording
 from turngate.console.queue import RANK, Filter
 from turngate.errors import UserError
-from turngate.report import printable
+from turngate.report import LISTED_HANDLE, SHORTEST_PREFIX, print_labelled, printable
 
-SHORTEST_PREFIX = 4
-LISTED_HANDLE = 12
 LISTED_MATCHES = 10
-LABEL_WIDTH = 16
 EXIT_STATUS = {"won": 0, "lost": 1, "refused": 1, "pending": 3}
 
 
@@ -37,9 +34,7 @@ async def show(settings: Settings, name: str, as_json: bool) -> None:
         print(_record(item))
         return
     print(printable(wording.question(item.review)))
-    for label, words in (("handle", item.handle), *_parts(item.review)):
-        if words:
-            print(f"  {label:{LABEL_WIDTH}}{printable(words)}")
+    print_labelled((("handle", item.handle), *_parts(item.review)))
 
 
 async def decide(settings: Settings, name: str, reviewer: str | None, decision: str, **given: str | None) -> int:

@@ -2,7 +2,7 @@
 
 import typer
 
-from turngate.cli import local, reviews, services, topics
+from turngate.cli import integrating, local, reviews, services, topics, troubleshooting
 
 app = typer.Typer(
     help="Hard boundaries around a customer-facing LLM agent. Start with `turngate demo`.",
@@ -22,7 +22,11 @@ for command in (
     services.notifier,
     topics.publish,
     topics.tail,
+    troubleshooting.trace,
+    integrating.schema,
 ):
     app.command()(command)
 app.add_typer(topics.app, name="topics")
 app.add_typer(reviews.app, name="review")
+app.add_typer(troubleshooting.dead_letter, name="dead-letter")
+app.add_typer(integrating.opt_outs, name="opt-outs")

@@ -22,32 +22,30 @@ def plain_errors() -> Iterator[None]:
     except* BrokenPipeError:  # As in `turngate run ... | head`.
         os._exit(1)
     except* (UserError, OSError) as group:
-        sys.exit(_first(group))
+        sys.exit(str(error := _first(group)) or repr(error))
 
 
 @contextmanager
 def kafka() -> Iterator["Settings"]:
-    from aiokafka.errors import KafkaConnectionError, KafkaError
+    from aiokafka.errors import KafkaError
     from pydantic import ValidationError
 
     from streams.hosts.kafka.connect import ProducerBroken
     from streams.hosts.kafka.settings import Settings
     from streams.hosts.kafka.topics import TopicError
+    from turngate.cli import kafka_faults
 
     logging.getLogger().addHandler(logging.NullHandler())  # The clients log each error that they also raise.
-    with plain_errors():
+    with plain_errors(), kafka_faults.noting_causes() as causes:
         try:
             settings = Settings()
         except ValidationError as error:
             raise bad_setting(error) from None
         try:
             yield settings
-        except* KafkaConnectionError:
-            where = settings.bootstrap_servers
-            sys.exit(f"Could not reach Kafka at {where}. Start it, or set TURNGATE_BOOTSTRAP_SERVERS.")
         except* (KafkaError, TopicError, ProducerBroken) as group:
-            sys.exit(_first(group))
+            sys.exit(kafka_faults.explained(_first(group), causes.last, settings))
 
 
-def _first(error: BaseException) -> str:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else str(error) or repr(error)
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

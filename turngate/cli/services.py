@@ -16,7 +16,7 @@ def worker(
     stages: Annotated[list[str] | None, Argument(metavar="[STAGE]...", help=", ".join(STAGES))] = None,
 ) -> None:
     """Run the named stages on Kafka, or all of them."""
-    from streams.hosts.kafka.worker import serve
+    from streams.hosts.kafka.worker import run
     from turngate import logs, policy_file
 
     with plain_errors():
@@ -25,7 +25,7 @@ def worker(
         policies = policy_file.load(policy)
     logs.configure()
     with kafka() as settings:
-        asyncio.run(serve(list(dict.fromkeys(stages or STAGES)), settings, policies))
+        run(list(dict.fromkeys(stages or STAGES)), settings, policies)
 
 
 def console(

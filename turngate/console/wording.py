@@ -33,6 +33,10 @@ def summary(review: Review) -> str:
         words = f"{shown['tool']}({pairs(shown.get('arguments') or {})})"
     else:
         words = shown.get("text") or review.detail
+    return shortened(words)
+
+
+def shortened(words: str) -> str:
     line = printable(" ".join(words[: 4 * SUMMARY_CHARACTERS].split()))
     return line if len(line) <= SUMMARY_CHARACTERS else f"{line[: SUMMARY_CHARACTERS - 1]}…"
 
@@ -56,6 +60,15 @@ def exact(item: object) -> str:
     """With invisible characters spelt out, as one could make a value read as another."""
     text = item if isinstance(item, str) and item else as_json(item, indent=2)
     return "\n".join(map(printable, text.split("\n")))
+
+
+def quoted(text: str) -> str:
+    """With its own quotation marks escaped, so that it can't seem to end early."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def age(then: datetime) -> str:

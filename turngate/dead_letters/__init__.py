@@ -1,0 +1,1 @@
+"""`turngate dead-letter`: listing dead letters, showing one, and running their turns again."""
