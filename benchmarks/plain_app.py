@@ -19,7 +19,6 @@ def main(servers: str, prefix: str, source: str, folder: str) -> None:
         broker=[f"kafka://{server}" for server in servers.split(",")],
         datadir=Path(folder, source),
         web_enabled=False,  # It would listen on every address.
-        consumer_auto_offset_reset="earliest",
     )
     topics = {name: app.topic(f"{prefix}.{name}") for name in {source, *(name for r in routes for name, _ in r)}}
 

@@ -17,20 +17,20 @@ Route = list[tuple[str, dict[str, Any]]]
 
 
 def of(turns: Sequence[Turn], written: Mapping[str, Written]) -> list[Route]:
-    """Each of these turns must be its contact's only one in what was written."""
+    """Each of these turns must be its contact's only one in what was written. Replayed records are left out."""
     contacts = {turn.contact for turn in turns}
-    found: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+    found: dict[tuple[str, str], dict[str, dict[str, Any]]] = defaultdict(dict)
     for topic in PASSED:
         for key, value in written[topic].records:
             if value and (contact := key.decode().rpartition("/")[2]) in contacts:
-                found[contact, topic].append(orjson.loads(value))
+                record = orjson.loads(value)
+                found[contact, topic].setdefault(record.get("ticket") or record.get("kind", topic), record)
     routes = []
     for turn in turns:
         route: Route = []
-        for entry in found[turn.contact, LOG]:
+        for ticket, entry in found[turn.contact, LOG].items():
             # An answer ends a lap, whose records all carry its ticket.
-            laps = ((stage, lap) for stage in RING for lap in found[turn.contact, stage])
-            route += [(stage, lap) for stage, lap in laps if lap["ticket"] == entry.get("ticket")]
+            route += [(stage, lap) for stage in RING if (lap := found[turn.contact, stage].get(ticket))]
             route.append((LOG, entry))
-        routes.append([*route, ("outbound", found[turn.contact, "outbound"][0])])
+        routes.append([*route, ("outbound", found[turn.contact, "outbound"]["outbound"])])
     return routes

@@ -145,10 +145,10 @@ def test_a_campaign_that_crawls_or_stops_voids_the_run(each_second):
         require_draining(each_second, 100)
 
 
-def test_a_route_has_every_lap_of_an_action_in_order():
-    log = [{"kind": "received"}, {"ticket": "a"}, {"kind": "result"}, {"ticket": "b"}]
+def test_a_route_has_every_lap_of_an_action_once_and_in_order():
+    log = [{"kind": "received"}, {"ticket": "a"}, {"kind": "result"}, {"ticket": "b"}, {"ticket": "b"}]
     records = {topic: [{"ticket": "b"}] for topic in routes.PASSED}
-    records |= {"contact-log": log, "pre-gates": [log[1], log[3]], "agent": [log[1], log[3]]}
+    records |= {"contact-log": log, "pre-gates": [log[1], log[3]], "agent": [log[1], log[1], log[3]]}
     key = f"default/{ACTION.contact}".encode()
     written = {topic: Written([(key, value) for value in as_values(*records[topic])], 0) for topic in records}
     [route] = routes.of([ACTION], written)
