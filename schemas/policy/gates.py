@@ -1,10 +1,11 @@
 """The `gates` section of the policy."""
 
+import re
 import tomllib
 from importlib.resources import files
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from schemas import limits
 from schemas.base import Keyword
@@ -31,6 +32,19 @@ PRESETS = {
 }
 
 HourCount = Annotated[float, Field(gt=0, le=24 * 366)]
+
+
+def _is_a_pattern(source: str) -> str:
+    try:
+        pattern = re.compile(source)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if pattern.search(""):
+        raise ValueError("must not match empty text")
+    return source
+
+
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_is_a_pattern)], ...], OneOrMore]
 
 
 class Cap(Section):
@@ -62,6 +76,11 @@ class Claims(Switchable):
 
 class PhraseList(Switchable):
     phrases: Phrases = ()
+
+
+class BannedPhrases(PhraseList):
+    patterns: Patterns = ()
+    """Python regular expressions, for what a phrase can't say."""
 
 
 class Allowing(Switchable):
@@ -114,7 +133,7 @@ class Gates(Section):
     internal_leak: Allowing = Allowing()
     claims: Claims = Claims()
     contradictory_cta: Switchable = Switchable()
-    banned_phrases: PhraseList = PhraseList()
+    banned_phrases: BannedPhrases = BannedPhrases()
     ai_tells: AiTells = AiTells()
     length: Length = Length()
 

@@ -1,4 +1,5 @@
 import pytest
+from pydantic import ValidationError
 
 from gates import channels, runner, table
 from tests.support.build import lap, policy
@@ -34,6 +35,30 @@ def test_a_banned_phrase_is_found_in_any_case_or_spacing(draft):
 )
 def test_a_banned_phrase_is_not_found_inside_other_words(draft):
     assert reasons(draft, BANNED) == []
+
+
+@pytest.mark.parametrize(
+    ("draft", "span"),
+    [
+        ("It is 900-00-1234.", "900-00-1234"),
+        ("Zoë, it is ９００\u2011\u200b00-1234.", "900-00-1234"),
+        ("See TICKET 12.", "TICKET 12"),
+        ("Call 900-00-12345 about ticket 0.", None),
+    ],
+)
+def test_a_banned_pattern_is_found_in_the_cleaned_draft(draft, span):
+    rules = policy(gates={"banned_phrases": {"patterns": [r"\b\d{3}-\d{2}-\d{4}\b", r"(?i)ticket (?!0)\d+"]}})
+    verdict = runner.first(table.POST, lap(draft), rules)
+    assert (verdict and (verdict.reason, verdict.span)) == (span and ("BANNED_PHRASE", span))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "problem"),
+    [("(oops", "is not a regular expression: missing \\)"), ("a|", "must not match empty text")],
+)
+def test_a_bad_pattern_is_refused_when_the_policy_loads(pattern, problem):
+    with pytest.raises(ValidationError, match=f"(?s)banned_phrases.patterns.0.*{problem}"):
+        policy(gates={"banned_phrases": {"patterns": pattern}})
 
 
 @pytest.mark.parametrize(
