@@ -27,7 +27,7 @@ def max_length(channel: str, policy: Policy) -> int | None:
 
 
 def length(text: str, channel: str) -> int:
-    if channel in ("sms", "telegram"):
+    if channel in ("sms", "telegram") and not text.isascii():
         return len(text.encode("utf-16-le")) // 2
     if channel == "x":
         text, urls = X_URL.subn("", normalised("NFC", text))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 from gates.text import clean
@@ -66,7 +67,7 @@ FIGURE = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(_SPELLINGS)})", re.IGNORECASE |
 PLURAL = re.compile(r" (?:business |working )?(?:[a-z]{3,20}s|people)\b")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Figure:
     kind: Kind
     values: frozenset[Value]
@@ -140,6 +141,7 @@ def _same(a: Value, b: Value) -> bool:
     return a == b
 
 
+@lru_cache(maxsize=256)
 def _index(names: tuple[str, ...], spelling: str) -> int:
     return [name[:3] for name in names].index(spelling[:3].lower())
 

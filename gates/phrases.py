@@ -1,16 +1,17 @@
 """Finding an operator's phrases in a draft, in any case, spacing or punctuation."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
-from gates.text import clean, fold
+from gates.regex import screen
+from gates.text import clean, fold, letters
 
 SEPARATOR = r"[\W_]{0,40}"
 # Scripts that put no spaces between words: Thai to Myanmar, Khmer, and CJK.
 UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff"
 LETTER = f"[^\\W_{UNSPACED}]"
 PUNCTUATION = re.compile(r"""[\s_.,;:!?'"*~`()\[\]/\\-]+""")
-NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def find(phrases: tuple[str, ...], text: str) -> str | None:
@@ -18,22 +19,27 @@ def find(phrases: tuple[str, ...], text: str) -> str | None:
     if not phrases:
         return None
     folded = fold(text)
-    letters = NOT_LETTERS.sub("", folded)
-    for phrase, core, pattern in _compiled(phrases):
-        if core in letters and (found := pattern.search(folded)):
+    bare = letters(folded)
+    may_occur, cores = _cores(phrases)
+    if not may_occur(bare):
+        return None
+    for phrase, core in cores.items():
+        if core in bare and (found := _pattern(phrase).search(folded)):
             original = clean(text)
             return original[found.start() : found.end()] if len(original) == len(folded) else phrase
     return None
 
 
 @lru_cache(maxsize=4096)
-def _compiled(phrases: tuple[str, ...]) -> list[tuple[str, str, re.Pattern[str]]]:
-    """Each phrase, its bare letters (a cheap first test), and its pattern."""
-    return [(phrase, NOT_LETTERS.sub("", fold(phrase)), _pattern(fold(phrase))) for phrase in phrases]
+def _cores(phrases: tuple[str, ...]) -> tuple[Callable[[str], bool], dict[str, str]]:
+    """The bare letters of each phrase are a cheap first test, and one screen looks for them all."""
+    cores = {phrase: letters(fold(phrase)) for phrase in phrases}
+    return screen(cores.values()), cores
 
 
+@cache
 def _pattern(phrase: str) -> re.Pattern[str]:
-    characters = PUNCTUATION.sub("", phrase) or phrase
+    characters = PUNCTUATION.sub("", fold(phrase)) or fold(phrase)
     before = f"(?<!{LETTER})" if re.match(LETTER, characters[0]) else ""
     after = f"(?!{LETTER})" if re.match(LETTER, characters[-1]) else ""
     return re.compile(before + SEPARATOR.join(map(re.escape, characters)) + after)

@@ -17,8 +17,9 @@ def run(
     gates: Gates, lap: Lap, policy: Policy, stage: str | None = None, mark_enforced: bool = True
 ) -> Iterator[Verdict]:
     """Lazily yield the verdicts that are enforced. With a stage, every verdict is marked in the turn's trail."""
+    modes = policy.modes
     for name, gate in gates.items():
-        mode = policy.modes.get(name, "enforce")
+        mode = modes.get(name, "enforce")
         if mode == "disabled":
             continue
         try:

@@ -12,4 +12,4 @@ def of_tool(name: str) -> list[str]:
 
 
 def overlap(scopes: list[str], selected: tuple[str, ...]) -> bool:
-    return any(scope in selected for scope in scopes)
+    return not set(scopes).isdisjoint(selected)

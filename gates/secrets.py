@@ -4,17 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from gates.regex import Regex
 from gates.text import clean
 
-# Digits in groups, however a person or a model would space them.
-DIGIT_RUN = re.compile(r"\d+(?:[\s.*_/-]{1,3}\d+)*")
-GROUP = re.compile(r"\d+")
 CARD_LENGTHS = range(13, 20)
+# Enough digits for a card, in groups, however a person or a model would space them.
+DIGIT_RUN = Regex(rf"\d(?:[\s.*_/-]{{0,3}}\d){{{CARD_LENGTHS[0] - 1},}}")
+GROUP = re.compile(r"\d+")
 # Visa, Mastercard, American Express, Discover, JCB, Diners Club, UnionPay and Maestro.
 ISSUED = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|(?:6\d|35|5[06-8])\d{14,17}|3(?:0[0-5]|[689]\d)\d{11}"
 )
-CREDENTIAL = re.compile(
+CREDENTIAL = Regex(
     r"(?<![\w-])(?:"
     r"(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|hf_|AIza)(?=[\w-]{0,60}\d)[\w-]{20,300}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}"
@@ -30,10 +31,10 @@ CREDENTIAL = re.compile(
 def find(text: str, known: Iterable[str] = ()) -> Iterator[tuple[str, str]]:
     """What each is, and how the cleaned text spells it. `known` are the policy's own secrets."""
     text = clean(text)
-    for run in DIGIT_RUN.findall(text):
-        if len(run) >= CARD_LENGTHS[0]:
-            yield from (("a card number", card) for card in _cards(run))
-    yield from (("a credential", found) for found in CREDENTIAL.findall(text))
+    for run in DIGIT_RUN.finditer(text):
+        yield from (("a card number", card) for card in _cards(run[0]))
+    for credential in CREDENTIAL.finditer(text):
+        yield "a credential", credential[0]
     for secret in known:
         if found := re.search(re.escape(secret), text, re.IGNORECASE):
             yield "a credential", found[0]

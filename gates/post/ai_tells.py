@@ -19,7 +19,7 @@ TOKEN = re.compile(r"[\w']+|[.!?:;,]")
 def check(lap: Lap, policy: Policy) -> Verdict | None:
     settings, draft = policy.gates.ai_tells, lap.turn.draft or ""
     span = phrases.find(_tells(settings.phrases, settings.allow), draft)
-    if not span and "leverage" not in map(fold, settings.allow):
+    if not span and "leverag" in fold(draft) and "leverage" not in map(fold, settings.allow):
         span = _leverage_as_a_verb(fold(draft))
     if not span:
         return None
@@ -33,7 +33,7 @@ def _tells(own: tuple[str, ...], allow: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _leverage_as_a_verb(text: str) -> str | None:
-    words: list[str] = [".", *TOKEN.findall(text), "."] if "leverag" in text else []
+    words: list[str] = [".", *TOKEN.findall(text), "."]
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
         if word in ("leverages", "leveraging"):
             return word

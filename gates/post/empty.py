@@ -9,7 +9,7 @@ from schemas.verdict import Verdict
 
 
 def check(lap: Lap, policy: Policy) -> Verdict | None:
-    categories = map(unicodedata.category, clean(lap.turn.draft or ""))
-    if any(category[0] in "LN" or category == "So" for category in categories):
-        return None
+    for character in clean(lap.turn.draft or ""):
+        if unicodedata.category(character).startswith(("L", "N", "So")):
+            return None
     return Verdict(then="redraft", reason="EMPTY_REPLY", detail="The reply is empty.")

@@ -1,8 +1,10 @@
 """A customer never sees the machinery: codes, raw JSON, markup for the model, or unfilled blanks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
+from gates.regex import Regex, screen
 from gates.text import clean
 from schemas.events import Task
 from schemas.policy import Policy
@@ -17,13 +19,13 @@ ADDRESS = re.compile(r"https?://\S+|(?<![\w.+-])[\w.+-]+@[\w.-]+")
 IDENTIFIER = re.compile(r"[^\W_]+(?:_[^\W_]+)*")
 CODE = re.compile(r"[A-Z]{2,}(?:_[A-Z0-9]+)+")
 MACHINERY = {
-    "raw data": re.compile(r"""\{\s{0,20}\\?["'][\w -]{1,64}\\?["']\s{0,20}:"""),
-    "markup meant for the model": re.compile(
+    "raw data": Regex(r"""\{\s{0,20}\\?["'][\w -]{1,64}\\?["']\s{0,20}:"""),
+    "markup meant for the model": Regex(
         r"<\|\w{1,30}\|>|</?(?:tool_(?:call|response|use)s?|function(?:_calls?)?|think(?:ing)?|invoke)\b"
         r"|\[(?:/?INST|TOOL_CALLS)\]|(?i:\[note from the system)"
     ),
-    "an error trace": re.compile(r"Traceback \(most recent call last\)|\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b"),
-    "a blank that was never filled in": re.compile(
+    "an error trace": Regex(r"Traceback \(most recent call last\)|\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b"),
+    "a blank that was never filled in": Regex(
         r"\{\{[^{}]{1,60}\}\}|\{[a-z_][\w.]{1,60}\}|\[object Object\]"
         r"|(?i:\[(?:insert [^\]]{1,40}|(?:\w{1,20}(?:'s)?[ _]){0,2}name)\](?!\())"
     ),
@@ -31,11 +33,21 @@ MACHINERY = {
 
 
 def check(lap: Lap, policy: Policy) -> Verdict | None:
-    for what, span in _suspects(clean(lap.turn.draft or ""), policy):
+    text = clean(lap.turn.draft or "")
+    if not _screen(*policy.tools)(text):
+        return None
+    for what, span in _suspects(text, policy):
         if span not in policy.gates.internal_leak.allow and not _given_by_the_task(span, lap.turn):
             detail = f"The reply shows {what}. Say it in plain words for a customer."
             return Verdict(then="redraft", reason="INTERNAL_LEAK", detail=detail, span=span)
     return None
+
+
+@lru_cache(maxsize=1024)
+def _screen(*tools: str) -> Callable[[str], bool]:
+    """For all that `_suspects` looks for."""
+    names = filter(_is_no_word, (*tools, OPT_OUT_TOOL))
+    return screen([*(pattern.source for pattern in MACHINERY.values()), CODE.pattern, *map(re.escape, names)])
 
 
 def _suspects(text: str, policy: Policy) -> Iterator[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from gates import channels
 from schemas.policy import Policy
+from schemas.policy.tasks import TaskPolicy
 from schemas.ring import Lap
 from schemas.verdict import Verdict
 
@@ -11,7 +12,7 @@ def check(lap: Lap, policy: Policy) -> Verdict | None:
     draft, channel = turn.draft or "", turn.event.channel
     if turn.steps and turn.steps[-1].cut_off:
         return _too_long("The reply ran into the model's token limit and was cut off. Write a shorter one.")
-    if (most := max_length(lap, policy)) and (length := channels.length(draft, channel)) > most:
+    if (most := _most(channel, task, policy)) and (length := channels.length(draft, channel)) > most:
         return _too_long(f"The reply is {length} characters long, and may be {most} at most.")
     most = policy.gates.length.max_sms_segments
     if channel == "sms" and most and (segments := channels.sms_segments(draft)) > most:
@@ -23,9 +24,12 @@ def check(lap: Lap, policy: Policy) -> Verdict | None:
 
 
 def max_length(lap: Lap, policy: Policy) -> int | None:
-    task = policy.task(lap.turn.event)
-    bounds = channels.max_length(lap.turn.event.channel, policy), task.max_length if task else None
-    return min(filter(None, bounds), default=None)
+    return _most(lap.turn.event.channel, policy.task(lap.turn.event), policy)
+
+
+def _most(channel: str, task: TaskPolicy | None, policy: Policy) -> int | None:
+    most = channels.max_length(channel, policy)
+    return min(task.max_length, most or task.max_length) if task and task.max_length else most
 
 
 def _too_long(detail: str) -> Verdict:

@@ -11,9 +11,10 @@ from schemas.verdict import Verdict
 
 
 def check(lap: Lap, policy: Policy, about: list[str] | None = None) -> Verdict | None:
-    about = about or scopes.of_turn(lap.turn)
     for cap in policy.gates.caps:
-        if not scopes.overlap(about, cap.applies_to):
+        if cap.counts == "messages" and len(lap.uses) < cap.max:
+            continue
+        if not scopes.overlap(about or scopes.of_turn(lap.turn), cap.applies_to):
             continue
         if cap.counts == "model_calls" and (lap.turn.has_begun or templates.task_of(lap.turn, policy)):
             continue  # A usage cap stops turns from starting. It doesn't discard what is paid for.

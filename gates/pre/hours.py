@@ -14,6 +14,8 @@ HORIZON = 370 * DAY
 
 
 def check(lap: Lap, policy: Policy, about: list[str] | None = None) -> Verdict | None:
+    if not policy.gates.hours:
+        return None
     about = about or scopes.of_turn(lap.turn)
     rules = [hours for hours in policy.gates.hours if scopes.overlap(about, hours.applies_to)]
     if not rules:

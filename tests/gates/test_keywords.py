@@ -6,6 +6,7 @@ from gates.pre.keywords import keyword_of
 from gates.pre.keywords.language import LANGUAGES
 from gates.pre.keywords.patterns import Matcher, Parser
 from gates.pre.keywords.screen import Screen
+from gates.pre.keywords.wording import SCREEN, SPELLER
 from tests.support.build import policy
 
 POLICY = policy()
@@ -179,7 +180,10 @@ def test_patterns_combine_lists_endings_options_and_wildcards():
     assert matcher.spans(["feed", "no", "cat"]) == matcher.spans(["feed", ".", "cat"]) == []
 
 
-def test_the_screen_lets_through_whatever_a_pattern_matches():
+@pytest.mark.parametrize("most_remembered", [3, 50_000])
+def test_the_screen_lets_through_whatever_a_pattern_matches(monkeypatch, most_remembered):
+    monkeypatch.setattr("gates.pre.keywords.screen.MOST_STEPS", most_remembered)
+    monkeypatch.setattr("gates.pre.keywords.screen.MOST_PIECES", most_remembered)
     chance = random.Random(2)
 
     def example(pattern):
@@ -193,11 +197,19 @@ def test_the_screen_lets_through_whatever_a_pattern_matches():
             else:
                 yield chance.choice(sorted(step.words))
 
-    for language in LANGUAGES:
-        patterns = language.certain.patterns + language.likely.patterns
-        screen = Screen(patterns)
-        assert not screen.may_match(["see", "you", "at", "0"])
-        for pattern in patterns:
-            words = list(example(pattern))
-            assert Matcher([pattern]).matches_at(words, 0), words
-            assert screen.may_match(words), words
+    # Runs of marks, an unknown word, and a name that could be a slip for a known word.
+    written = {"^": "", "$": "", ".": ", !", ",": "; -", "_": "zebra", "Name": "stoop"}
+    patterns = [pattern for language in LANGUAGES for pattern in language.certain.patterns + language.likely.patterns]
+    matched = 0
+    for pattern in patterns:
+        words, matcher, screen = list(example(pattern)), Matcher([pattern]), Screen([pattern], SPELLER)
+        assert matcher.matches_at(words, 0), words
+        text = " ".join(written.get(word, word) for word in words)
+        if matcher.spans(SPELLER.words(text, {"stoop"})):
+            matched += 1
+            assert screen.may_match(text), text
+    assert matched > 0.9 * len(patterns)
+
+
+def test_the_screen_spares_an_ordinary_message_the_search():
+    assert not SCREEN.may_match("does the bus stop near you? i don't want to drive, so please send me directions")

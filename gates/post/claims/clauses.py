@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gates.post.claims.vocabulary import CONTRACTIONS, pattern
-from gates.text import WORD, clean, fold
+from gates.post.claims.vocabulary import CONTRACTIONS, pattern, screen_for
+from gates.regex import Regex
+from gates.text import clean, fold, words
 
+# Each choice opens with its mark, and only then looks behind, since `re` passes quickly over other characters.
 SENTENCE_END = re.compile(
-    r"[?!\n]|(?<!\b[DdMmSs][RrTt])(?<!\bMrs)(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b[Rr]ef)\.(?=[\s*\"')]|[A-Z][a-z ]|$)"
-    r"|(?<=[apAP]\.[mM])\.(?= [A-Z])"
+    r"\?|!|\n|\.(?<!\b[DdMmSs][RrTt]\.)(?<!\bMrs\.)(?<!\b[A-Z]\.)(?<!\b[ap]\.m\.)(?<!\b[Rr]ef\.)"
+    r"(?=[\s*\"')]|[A-Z][a-z ]|$)|\.(?<=[apAP]\.[mM]\.)(?= [A-Z])"
 )
 CLAUSE_END = re.compile(
-    r"[;|—]|[,:](?!\d)|(?<!\d)[,:]| - "
-    r"| (?=(?:but|however|although|though|because|while|whereas)\b)"
-    r"| (?=(?:do you|is there|can i|may i|shall i|would you|will there|will you|anything else)\b)"
-    r"|(?<!ed)(?<!ahead) (?=and (?:booked|rebooked|reserved|scheduled|cancell?ed|refunded|charged|paid) )"
-    r"|(?<!ahead) (?=(?:and|so) (?:i|we|you|your|it|its|the|they|there|an?|is|are|has|have|was|will|no)\b)",
+    r";|\||—|,(?!(?<=\d,)\d)|:(?!(?<=\d:)\d)| (?:- "
+    r"|(?=(?:but|however|although|though|because|while|whereas)\b)"
+    r"|(?=(?:do you|is there|can i|may i|shall i|would you|will there|will you|anything else)\b)"
+    r"|(?=and (?:booked|rebooked|reserved|scheduled|cancell?ed|refunded|charged|paid) )(?<!ed )(?<!ahead )"
+    r"|(?=(?:and|so) (?:i|we|you|your|it|its|the|they|there|an?|is|are|has|have|was|will|no)\b)(?<!ahead ))",
     re.IGNORECASE,
 )
 LIST_ITEM = re.compile(r" {0,8}(?:[-*•] |[0-9]{1,2}[.)]|\|)")
@@ -25,13 +27,11 @@ HEADING_CHARACTERS = 200
 # "Reference number: X1" is one statement.
 LABEL = re.compile(r"(?i)(?:reference|ref|confirmation|number|code|is|#)[ *]{0,3}$")
 LABEL_CHARACTERS = 16
-CONTRACTION = re.compile(
-    "|".join(rf"{short}\b" if "'" in short else rf"{short}\b(?<!\w{short})" for short in CONTRACTIONS)
-)
+CONTRACTION = Regex("|".join(rf"{short}\b" if "'" in short else rf"{short}\b(?<!\w{short})" for short in CONTRACTIONS))
 ITS = re.compile(r"its(?<![a-z]its)(?= (?:all |now |already |successfully )?(?:[a-z]{3,12}ed|done)\b)")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Clause:
     source: str
     """The whole draft, cleaned."""
@@ -60,7 +60,9 @@ def plain(text: str) -> str:
     """Lower-case words with single spaces between them, and contractions spelt out."""
     text = text.lower() if text.isascii() else fold(text)
     text = CONTRACTION.sub(lambda found: CONTRACTIONS[found[0]], text)
-    return " ".join(WORD.findall(ITS.sub("it is", text).replace("$", " dollars ")))
+    if "its " in text:
+        text = ITS.sub("it is", text)
+    return " ".join(words(text.replace("$", " dollars ")))
 
 
 @lru_cache(maxsize=4)
@@ -87,16 +89,16 @@ def _sentence(text: str, start: int, end: int, number: int) -> list[Clause]:
     is_question = text.endswith("?", start, end)
     supposing = asking = in_condition = to_check = False
     for left, right in _pieces(text, start, end):
-        if not (words := plain(text[left:right])):
+        if not (said := plain(text[left:right])):
             continue
-        continues = words.startswith("and ") and bool(found) and text[found[-1].end] == " "
-        inverted = is_question and bool(pattern("inverted").match(words))
-        asking = inverted or bool(pattern("question").match(words)) or (asking and continues)
+        continues = said.startswith("and ") and bool(found) and text[found[-1].end] == " "
+        inverted = is_question and bool(pattern("inverted").match(said))
+        asking = inverted or bool(pattern("question").match(said)) or (asking and continues)
         governed = to_check or (in_condition and continues)
-        found.append(Clause(text, left, right, words, number, not found, asking, governed, supposing))
-        in_condition = governed or bool(pattern("condition").search(words))
-        to_check = to_check or bool(pattern("to_check").search(words))
-        supposing = supposing or bool(pattern("supposition").match(words))
+        found.append(Clause(text, left, right, said, number, not found, asking, governed, supposing))
+        in_condition = governed or bool(pattern("condition").search(said))
+        to_check = to_check or bool(pattern("to_check").search(said))
+        supposing = supposing or bool(pattern("supposition").match(said))
     if found and is_question and not any(clause.asked for clause in found):
         found[-1].unsettled = True
     return found
@@ -118,6 +120,8 @@ def _mark_list_item(parts: list[Clause], heading: str) -> None:
 
 
 def _mark_read_backs(found: list[Clause]) -> None:
+    if not any(map(screen_for("read_back", "tag"), (clause.text for clause in found))):
+        return
     reading_back = False
     checked: set[int] = set()
     for clause in found:

@@ -28,8 +28,9 @@ def unadmitted(lap: Lap, policy: Policy, found: tuple[Claim, ...]) -> Call | Non
 def undone(lap: Lap, policy: Policy) -> list[Call]:
     """For each tool, the gravest miss since its last success."""
     missed: dict[str, Call] = {}
-    done = [(call.tool, call.arguments) for call in lap.turn.calls() if call.outcome == "ok"]
-    for call in lap.turn.calls():
+    calls = list(lap.turn.calls())
+    done = [(call.tool, call.arguments) for call in calls if call.outcome == "ok"]
+    for call in calls:
         tool = policy.tools.get(call.tool)
         if not tool or tool.reads:
             continue
@@ -55,7 +56,7 @@ def _admits(parts: tuple[Clause, ...], admissions: tuple[str, ...]) -> bool:
 
 def _admits_in(clause: Clause, name: str) -> bool:
     found = pattern(name).search(clause.text)
-    return bool(found and not clause.governed and not pattern("in_case").search(clause.text, 0, found.start()))
+    return bool(found and not clause.governed and not pattern("in_case").search(clause.text[: found.start()]))
 
 
 def _implies_success(parts: tuple[Clause, ...]) -> bool:

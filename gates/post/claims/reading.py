@@ -10,6 +10,7 @@ from gates.post.claims import verbs
 from gates.post.claims.clauses import Clause, clauses, plain
 from gates.post.claims.spelling import repaired
 from gates.post.claims.vocabulary import CLAIMING, IDIOMS, LAST_RESORTS, Form, Idiom, compiled, pattern
+from gates.regex import Regex
 from gates.text import clean
 
 # How far the grammar looks to either side of a verb. The bound keeps the time linear.
@@ -17,8 +18,11 @@ WORDS_AROUND = 24
 CHARACTERS_AROUND = 200
 FRAGMENTS = 6
 
-TRIGGERS = CLAIMING.union(*(idiom.cues for idiom in (*IDIOMS, *LAST_RESORTS)))
+CUES = frozenset().union(*(idiom.cues for idiom in (*IDIOMS, *LAST_RESORTS)))
+CUE = Regex(rf"\b(?:{'|'.join(sorted(CUES))})\b")
+TRIGGER = Regex(rf"\b(?:{'|'.join(sorted(CLAIMING | CUES))})\b")
 
+Listed = tuple[tuple[str, tuple[str, ...]], ...]
 Phrases = tuple[tuple[str, str], ...]
 
 
@@ -33,7 +37,7 @@ class Claim:
 
 def claims(draft: str, phrases: Mapping[str, tuple[str, ...]]) -> tuple[Claim, ...]:
     """The draft's claims, in order. `phrases` are the operator's, by kind."""
-    return _claims(draft, tuple((kind, phrase) for kind, listed in phrases.items() for phrase in listed))
+    return _claims(draft, tuple(phrases.items()))
 
 
 def statement(parts: tuple[Clause, ...], index: int) -> str:
@@ -47,10 +51,10 @@ def statement(parts: tuple[Clause, ...], index: int) -> str:
 
 
 @lru_cache(maxsize=4)
-def _claims(draft: str, phrases: Phrases) -> tuple[Claim, ...]:
-    whole, phrases = plain(clean(draft)), _plain_phrases(phrases)
-    phrases = tuple((kind, phrase) for kind, phrase in phrases if phrase in f" {whole} ")
-    if not phrases and TRIGGERS.isdisjoint(_cues(repaired(whole))):
+def _claims(draft: str, listed: Listed) -> tuple[Claim, ...]:
+    whole = plain(clean(draft))
+    phrases = tuple((kind, phrase) for kind, phrase in _plain_phrases(listed) if phrase in f" {whole} ")
+    if not (phrases or _has_a_trigger(repaired(whole))):
         return ()
     parts = clauses(draft)
     found: list[Claim] = []
@@ -69,9 +73,14 @@ def _claims(draft: str, phrases: Phrases) -> tuple[Claim, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _cues(text: str) -> set[str]:
+def _has_a_trigger(text: str) -> bool:
+    """The screen for a list of words is exact, but only on ASCII."""
+    return TRIGGER.may_match(text) and (text.isascii() or bool(TRIGGER.search(text)))
+
+
+def _cues(text: str) -> frozenset[str]:
     words = text.split()
-    return {*words, *map(" ".join, pairwise(words))}
+    return CUES.intersection((*words, *map(" ".join, pairwise(words))))
 
 
 def _with_subject(parts: tuple[Clause, ...], index: int) -> Clause:
@@ -89,19 +98,24 @@ def _with_subject(parts: tuple[Clause, ...], index: int) -> Clause:
 
 
 @lru_cache(maxsize=64)
-def _plain_phrases(phrases: Phrases) -> Phrases:
-    return tuple((kind, f" {words} ") for kind, phrase in phrases if (words := plain(clean(phrase))))
+def _plain_phrases(listed: Listed) -> Phrases:
+    return tuple((kind, f" {words} ") for kind, some in listed for phrase in some if (words := plain(clean(phrase))))
 
 
 def _read(clause: Clause, previous: Form | None, opens: bool, phrases: Phrases) -> list[verbs.Reading]:
-    if own := list(_operator_phrases(clause, phrases)):
+    if own := list(_operator_phrases(clause, phrases)) if phrases else []:
         clause = _without(clause, phrases)
-    clause = replace(clause, text=repaired(clause.text))
-    idioms = list(_idioms(clause, IDIOMS))
-    found = list(_verbs(clause, previous, opens))
+    if (text := repaired(clause.text)) != clause.text:
+        clause = replace(clause, text=text)
+    found = [] if CLAIMING.isdisjoint(text.split()) else list(_verbs(clause, previous, opens))
+    text = pattern("speakers_adverbs").sub(r"\g<speaker>", text)
+    if not CUE.may_match(text):
+        return own + found
+    cues = _cues(text)
+    idioms = list(_idioms(clause, text, cues, IDIOMS))
     if any(kinds == ("handoff",) for kinds, _ in idioms):
         found = [(kinds, form) for kinds, form in found if not {"handoff", "message"}.intersection(kinds)]
-    return [*own, *found, *idioms] or list(_idioms(clause, LAST_RESORTS))
+    return [*own, *found, *idioms] or list(_idioms(clause, text, cues, LAST_RESORTS))
 
 
 def _without(clause: Clause, phrases: Phrases) -> Clause:
@@ -149,9 +163,7 @@ def _around(text: str, start: int, end: int) -> tuple[str, str]:
     return text[max(0, start - CHARACTERS_AROUND) : start].strip(), text[end : end + CHARACTERS_AROUND].strip()
 
 
-def _idioms(clause: Clause, idioms: list[Idiom]) -> Iterator[verbs.Reading]:
-    text = pattern("speakers_adverbs").sub(r"\g<speaker>", clause.text)
-    cues = _cues(text)
+def _idioms(clause: Clause, text: str, cues: frozenset[str], idioms: list[Idiom]) -> Iterator[verbs.Reading]:
     for idiom in idioms:
         if idiom.cues.isdisjoint(cues):
             continue

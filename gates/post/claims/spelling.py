@@ -1,9 +1,10 @@
 """Reads past slips in the words that carry a claim, so that "has been confrimed" still counts."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from string import ascii_lowercase
 
-from gates.post.claims.vocabulary import CLAIMING, NOUNS, WORDS, participle, pattern
+from gates.post.claims.vocabulary import CLAIMING, NOUNS, WORDS, participle, pattern, screen_for
 
 
 def _slips(word: str) -> Iterator[str]:
@@ -22,22 +23,27 @@ _REAL = CLAIMING | WORDS["near_misses"] | set(NOUNS)
 MEANT = {slip: word for word in sorted(WORDS["often_mistyped"]) for slip in _slips(word) if slip not in _REAL}
 
 
+# By the name of the pattern, in the order in which they are made.
+REPAIRS: dict[str, str | Callable[[re.Match[str]], str]] = {
+    "gone_ahead": "",
+    "liberty": lambda found: participle(found["stem"]) or found[0],
+    "managed": lambda found: _as_done(found[0], found["verb"], found["passive"]),
+    "emphatic": lambda found: participle(found["verb"]) or found[0],
+    "slipped_you_are": "you are ",
+    "slipped_is": " is ",
+    "clipped": lambda found: f"{found['before']}{participle(found['verb'])}",
+}
+
+
 def repaired(text: str) -> str:
     """Plain words, respelt, and with a participle for "was able to book" and for the "book" of "has been book"."""
     words = text.split()
     if not MEANT.keys().isdisjoint(words):
         text = " ".join(MEANT.get(word, word) for word in words)
-    if " ahead " in text:
-        text = pattern("gone_ahead").sub("", text)
-    if " liberty " in text:
-        text = pattern("liberty").sub(lambda found: participle(found["stem"]) or found[0], text)
-    if "able to " in text or "managed to " in text:
-        text = pattern("managed").sub(lambda found: _as_done(found[0], found["verb"], found["passive"]), text)
-    if "i did " in text:
-        text = pattern("emphatic").sub(lambda found: participle(found["verb"]) or found[0], text)
-    text = pattern("slipped_you_are").sub("you are ", text)
-    text = pattern("slipped_is").sub(" is ", text)
-    return pattern("clipped").sub(lambda found: f"{found['before']}{participle(found['verb'])}", text)
+    if screen_for(*REPAIRS)(text):
+        for name, repair in REPAIRS.items():
+            text = pattern(name).exact.sub(repair, text)
+    return text
 
 
 def _as_done(phrase: str, verb: str, passive: str | None) -> str:

@@ -96,7 +96,7 @@ class Support:
 
     def _is_about_another(self, proof: Proof, said: Said) -> bool:
         """Whether the claim names another record by its reference. For a lookup, the rest of the reply counts too."""
-        if not proof.ids or proof.is_named_in(said):
+        if len(self.proofs) == 1 or not proof.ids or proof.is_named_in(said):
             return False
         if proof.evidence.source == "read" and self._named_in_reply and proof not in self._named_in_reply:
             return True

@@ -2,10 +2,13 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
+
+from gates.regex import Regex, screen
 
 # How a thing is said to be done: "I booked it", "it has been booked", "it is booked", "it was booked".
 Form = Literal["deed", "perfect", "present", "past"]
@@ -94,15 +97,21 @@ CLAIMING = frozenset(VERBS) | WORDS["light"]
 
 
 @cache
-def compiled(source: str) -> re.Pattern[str]:
-    """A pattern as the data files write it. Compiling on first use keeps start-up short."""
-    return re.compile(_expand(source))
+def compiled(source: str) -> Regex:
+    """A pattern as the data files write it."""
+    return Regex(_expand(source))
 
 
 @cache
-def pattern(name: str) -> re.Pattern[str]:
+def pattern(name: str) -> Regex:
     """A named pattern of grammar.toml, fields.toml or admissions.toml."""
     return compiled(_PATTERNS[name])
+
+
+@cache
+def screen_for(*names: str) -> Callable[[str], bool]:
+    """Whether any of these patterns may occur in a text."""
+    return screen(pattern(name).source for name in names)
 
 
 def _expand(source: str) -> str:

@@ -9,8 +9,8 @@ from functools import lru_cache
 from gates.pre.keywords.language import CODES, LANGUAGES
 from gates.pre.keywords.quoting import own_words
 from gates.pre.keywords.spelling import names_in
-from gates.pre.keywords.wording import SPELLER, asks_for_help, opts_out
-from gates.text import WORD, fold
+from gates.pre.keywords.wording import SCREEN, SPELLER, asks_for_help, opts_out
+from gates.text import fold, letters
 from schemas.policy import Policy
 from schemas.ring import KeywordKind
 
@@ -25,9 +25,11 @@ def keyword_of(text: str, policy: Policy) -> KeywordKind | None:
     phrases = policy.gates.opt_out.phrases
     if phrases and _bare(said) in _bare_phrases(phrases):
         return "stop"
-    if kind := KEYWORDS.get("".join(WORD.findall(said))):
+    if kind := KEYWORDS.get(letters(said)):
         # "Yes?" asks what we want. It is no consent.
         return None if kind in ("start", "yes") and "?" in said else kind
+    if not SCREEN.may_match(said):
+        return None
     words = SPELLER.words(said, names_in(text))
     if opts_out(words):
         return "stop"
@@ -36,7 +38,7 @@ def keyword_of(text: str, policy: Policy) -> KeywordKind | None:
 
 def language_of(text: str) -> str | None:
     """The language of a message that is one keyword."""
-    word = "".join(WORD.findall(fold(text)))
+    word = letters(fold(text))
     return next((code for code, language in zip(CODES, LANGUAGES, strict=True) if word in language.keywords), None)
 
 

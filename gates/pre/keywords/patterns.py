@@ -16,7 +16,7 @@ Nothing repeats without bound, so a search takes time in proportion to the text.
 list out wherever it is used, and be slow to compile.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -56,6 +56,11 @@ class Matcher:
     def spans(self, words: Sequence[str]) -> list[tuple[int, int]]:
         """The start and end of every match, in order."""
         return self._spans(words, [at for at, word in enumerate(words) if word in self._starts])
+
+    def advanced(self, under_way: Iterable[Progress], word: str) -> Iterator[Progress]:
+        """The matches that are still under way after one more word, with the one that it begins."""
+        begun = [self._starts[word]] if word in self._starts else []
+        return filter(None, (_advance(progress, word) for progress in (*under_way, *begun)))
 
     def _spans(self, words: Sequence[str], starts: Iterable[int]) -> list[tuple[int, int]]:
         found = []
@@ -137,7 +142,18 @@ def _unfold(patterns: Iterable[Pattern]) -> Progress:
 
 @lru_cache(maxsize=8192)
 def _advance(progress: Progress, word: str) -> Progress:
-    return _unfold(pattern[1:] for pattern in progress if pattern and _accepts(pattern[0], word))
+    return _past(progress, frozenset(step for step in _next_steps(progress) if _accepts(step, word)))
+
+
+@lru_cache(maxsize=4096)
+def _next_steps(progress: Progress) -> frozenset[Step]:
+    return frozenset(pattern[0] for pattern in progress if pattern)
+
+
+@lru_cache(maxsize=8192)
+def _past(progress: Progress, steps: frozenset[Step]) -> Progress:
+    """Many words take the same steps, and so share this work."""
+    return _unfold(pattern[1:] for pattern in progress if pattern and pattern[0] in steps) if steps else frozenset()
 
 
 def _accepts(step: Step, word: str) -> bool:

@@ -1,51 +1,91 @@
-"""A cheap first look, which spares most messages the search: is each step of any one pattern cued by some word?"""
+"""A cheap first look, which spares most messages the search: could any of the patterns occur?
 
-import math
+It is an automaton that takes one step for each piece of text between spaces, and is built as messages need it. Once
+the steps of a message are known, reading it takes two dictionary look-ups a piece.
+"""
+
 from collections.abc import Iterable
-from functools import cache, reduce
-from operator import or_
+from functools import reduce
+from operator import getitem
 
-from gates.pre.keywords.patterns import Pattern, Step
+from gates.pre.keywords.patterns import Matcher, Pattern, Progress
+from gates.pre.keywords.spelling import PAUSES, Speller
+
+# Bounds on what is remembered. When one is reached, the screen starts afresh.
+MOST_STEPS = 50_000
+MOST_PIECES = 20_000
+LONGEST_PIECE = 40
+# A new step costs more than the search does, and a long text may be all new steps.
+LONGEST_TEXT = 1000
+
+# The matches that have begun, and still fit.
+UnderWay = frozenset[Progress]
 
 
 class Screen:
-    """Each pattern has a run of bits, one for each step that needs a word, with a spare bit above them.
+    def __init__(self, patterns: Iterable[Pattern], speller: Speller) -> None:
+        self._matcher = Matcher(patterns)
+        self._readings = _Readings(speller)
+        self._start_afresh()
 
-    A message sets the bits of the steps that its words cue. Adding 1 to a run carries into the spare bit only if the
-    run is full, so one addition tests every pattern.
-    """
+    def may_match(self, text: str) -> bool:
+        """True of all folded text in whose words a pattern occurs."""
+        if len(text) > LONGEST_TEXT:
+            return True
+        state: _State = reduce(getitem, map(self._readings.__getitem__, text.split(" ")), self._start)
+        return state[". $"].under_way is None
 
-    def __init__(self, patterns: Iterable[Pattern]) -> None:
-        self._ones = self._spares = 0
-        by_cues: dict[frozenset[str], int] = {}
-        bit = 1
-        for pattern in patterns:
-            self._ones |= bit
-            for cues in filter(None, map(_cues, pattern)):
-                by_cues[cues] = by_cues.get(cues, 0) | bit
-                bit <<= 1
-            self._spares |= bit
-            bit <<= 1
-        self._bits: dict[str, int] = {}
-        for cues, bits in by_cues.items():
-            for word in cues:
-                self._bits[word] = self._bits.get(word, 0) | bits
+    def after(self, under_way: UnderWay | None, reading: str) -> "_State":
+        for word in reading.split():
+            under_way = None if under_way is None else self._advanced(under_way, word)
+        self._steps += 1
+        if self._steps > MOST_STEPS:
+            self._start_afresh()
+        return self._states.setdefault(under_way, _State(self, under_way))
 
-    def may_match(self, words: Iterable[str]) -> bool:
-        cued = reduce(or_, filter(None, map(self._bits.get, words)), 0)
-        return bool((cued + self._ones) & self._spares)
+    def _advanced(self, under_way: UnderWay, word: str) -> UnderWay | None:
+        """Each of the word's meanings is followed. A mark may also be passed over, since a run of them is one."""
+        found = set(under_way if word in PAUSES else ())
+        for meaning in word.split("|"):
+            going = under_way
+            for part in meaning.split("-"):
+                going = frozenset(self._matcher.advanced(going, part))
+                if any(() in progress for progress in going):
+                    return None
+            found |= going
+        return frozenset(found)
 
-
-@cache
-def _cues(step: Step) -> frozenset[str]:
-    """Words of which the step needs at least one. Empty if it can do without any particular word."""
-    if step.optional or step.inverted:
-        return frozenset()
-    best = [min(map(_cues, phrase), key=_commonness) for phrase in step.phrases]
-    return step.words.union(*best) if all(best) else frozenset()
+    def _start_afresh(self) -> None:
+        self._steps = 0
+        self._states: dict[UnderWay | None, _State] = {}
+        self._start = self.after(frozenset(), "^ .")
 
 
-@cache
-def _commonness(cues: frozenset[str]) -> float:
-    """A guess at how often a step is cued, from the fact that short words are the common ones."""
-    return sum(2.0 ** -len(word) for word in cues) or math.inf
+class _State(dict[str, "_State"]):
+    """The next state for each reading. `under_way` is None once a match is complete."""
+
+    __slots__ = ("screen", "under_way")
+
+    def __init__(self, screen: Screen, under_way: UnderWay | None) -> None:
+        self.screen, self.under_way = screen, under_way
+
+    def __missing__(self, reading: str) -> "_State":
+        state = self.screen.after(self.under_way, reading)
+        if len(reading) <= LONGEST_PIECE:
+            self[reading] = state
+        return state
+
+
+class _Readings(dict[str, str]):
+    """The words and marks of each piece, with spaces between them: "do not ," for "don't;"."""
+
+    def __init__(self, speller: Speller) -> None:
+        self._speller = speller
+
+    def __missing__(self, piece: str) -> str:
+        reading = " ".join(self._speller.spelt(f" {piece}", None))
+        if len(self) >= MOST_PIECES:
+            self.clear()
+        if len(piece) <= LONGEST_PIECE:
+            self[piece] = reading
+        return reading

@@ -8,6 +8,7 @@ from gates.text import WORD, fold
 UNKNOWN = "_"
 NUMBER = "0"
 NAME = "Name"
+PAUSES = (".", ",")
 MIN_STEM = 4
 
 TOKEN = re.compile(
@@ -43,21 +44,26 @@ class Speller:
     def words(self, text: str, names: Container[str]) -> list[str]:
         """The words and marks of folded text. A run of punctuation is one mark, and a full stop outranks a pause."""
         words = ["^", "."]
-        for token in TOKEN.findall(text + "\n"):
-            if token in self._exact:
-                words += self._exact[token]
-            elif token.lstrip("(")[:1].isdigit():
-                words.append(NUMBER)
-            elif token[0].isalnum():
-                words += self._guess(token, names)
-            else:
-                if words[-1] not in (".", ","):
-                    words.append(",")
-                if token in SENTENCE_ENDS:
-                    words[-1] = "."
+        for word in self.spelt(text + "\n", names):
+            if word not in PAUSES or words[-1] not in PAUSES:
+                words.append(word)
+            elif word == ".":
+                words[-1] = word
         return [*words, "$"]
 
-    def _guess(self, word: str, names: Container[str]) -> tuple[str, ...]:
+    def spelt(self, text: str, names: Container[str] | None) -> Iterator[str]:
+        """Each word and each mark. With None for `names`, one that may be a name is both, as in "Name|_"."""
+        for token in TOKEN.findall(text):
+            if token in self._exact:
+                yield from self._exact[token]
+            elif token.lstrip("(")[:1].isdigit():
+                yield NUMBER
+            elif token[0].isalnum():
+                yield from self._guess(token, names)
+            else:
+                yield "." if token in SENTENCE_ENDS else ","
+
+    def _guess(self, word: str, names: Container[str] | None) -> tuple[str, ...]:
         """For a word that isn't known as it stands: "f***ing", "d'écrire", "bórrenme", "stoooop", "Maria"."""
         if "'" in word or "*" in word:
             if joined := self._exact.get("".join(WORD.findall(word))):
@@ -69,7 +75,10 @@ class Speller:
                 stem = word.removesuffix(suffix)
                 if len(stem) >= MIN_STEM and stem in self._exact:
                     return (*self._exact[stem], suffix)
-        return (NAME,) if word in names else self._squeezed.get(_squeeze(word), (UNKNOWN,))
+        guess = self._squeezed.get(_squeeze(word), (UNKNOWN,))
+        if names is None:
+            return (f"{NAME}|{'-'.join(guess)}",)
+        return (NAME,) if word in names else guess
 
 
 def names_in(text: str) -> set[str]:

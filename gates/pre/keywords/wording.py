@@ -13,18 +13,23 @@ SPELLER = Speller(
     misspelt=(word for language in LANGUAGES for word in language.misspelt),
     suffixes=(suffix for language in LANGUAGES for suffix in language.suffixes),
 )
-SCREENS = tuple(
-    (Screen(language.certain.patterns + language.likely.patterns + language.topics.patterns), language)
-    for language in LANGUAGES
+# A message in which none of these occurs neither opts out nor asks for help.
+SCREEN = Screen(
+    (
+        pattern
+        for language in LANGUAGES
+        for wordings in (language.certain, language.likely, language.vague, language.help)
+        for pattern in wordings.patterns
+    ),
+    SPELLER,
 )
 
 
 def opts_out(words: Sequence[str]) -> bool:
     """A certain wording is enough. A likely one counts unless the rest of the message casts doubt on it."""
-    languages = [language for screen, language in SCREENS if screen.may_match(words)]
-    if any(_says(language.certain, language, words) for language in languages):
+    if any(_says(language.certain, language, words) for language in LANGUAGES):
         return True
-    likely = any(_probably_says(language, words) for language in languages)
+    likely = any(_probably_says(language, words) for language in LANGUAGES)
     return likely and not any(language.doubts.spans(words) for language in LANGUAGES)
 
 
