@@ -15,6 +15,11 @@ MODEL_CALLS = Counter("turngate_model_calls_total", "Requests to the model, retr
 MODEL_TOKENS = Counter("turngate_model_tokens_total", "Tokens, as the model reports them.", ["role", "kind"])
 RECOVERIES = Counter("turngate_partition_recoveries_total", "Times that a partition was recovered after an error.")
 
+for outcome in ("ok", "error"):  # A counter that is born at 1 shows no increase.
+    MODEL_CALLS.labels("agent", outcome)
+for reason in ("MODEL_UNAVAILABLE", "TIMED_OUT", "GATE_ERROR", "TOOL_FAILED"):
+    TURNS.labels("FAILED", reason)
+
 STAGE_SECONDS = Histogram("turngate_stage_seconds", "Time that a lap spent inside a stage.", ["stage"], buckets=SECONDS)
 REPLY_SECONDS = Histogram("turngate_reply_seconds", "From a message to its reply, with no review.", buckets=SECONDS)
 COMMIT_SECONDS = Histogram("turngate_commit_seconds", "Time that a transaction took.", buckets=SECONDS)

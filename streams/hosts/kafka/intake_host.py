@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 from aiokafka import TopicPartition
-from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
+from aiokafka.errors import KafkaError
 
 from schemas.base import EARLIEST, traceparent
 from schemas.events import Redrive
@@ -85,21 +85,22 @@ class IntakeHost:
         places = [TopicPartition(settings.named(LOG), number) for number in range(self._shared.partitions)]
         ends: deque[dict[TopicPartition, int]] = deque(maxlen=int(BEHIND_SECONDS / WATCH_SECONDS) + 1)
         async with connect.admin(settings) as admin, connect.consumer(settings) as consumer:
+            unanswered = 0
             while True:
                 try:
                     async with asyncio.timeout(BEHIND_SECONDS):
                         ends.append(await consumer.end_offsets(places))
                         done = await admin.list_consumer_group_offsets(settings.named("state"), partitions=places)
-                    self._state_keeps_up = all(
-                        max(done[place].offset, 0) >= ends[0][place] and int(done[place].metadata or 0) <= MOST_WAITING
-                        for place in places
-                    )
-                except (GroupAuthorizationFailedError, TopicAuthorizationFailedError) as error:
-                    log.error("bulk is paused: intake may not describe the state group", error=repr(error))
-                    self._state_keeps_up = False
-                    await asyncio.sleep(30)
                 except (KafkaError, TimeoutError):
-                    self._state_keeps_up = False
+                    done = {}
+                # It is empty while the group's coordinator moves, and for ever without the right to describe it.
+                unanswered = 0 if done else unanswered + 1
+                if unanswered % 60 == 59:
+                    log.warning("bulk is paused, as intake can't read the offsets of the state group")
+                self._state_keeps_up = bool(done) and all(
+                    max(mark.offset, 0) >= ends[0][place] and int(mark.metadata or 0) <= MOST_WAITING
+                    for place, mark in done.items()
+                )
                 await asyncio.sleep(WATCH_SECONDS)
 
 

@@ -79,6 +79,7 @@ class Settings(BaseSettings):
             context = ssl.create_default_context(cafile=self.ssl_ca_file)
         except ssl.SSLError:
             raise ValueError("TURNGATE_SSL_CA_FILE holds no PEM certificate.") from None
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # From Python 3.13 it refuses what Strimzi's CA issues.
         try:
             if self.ssl_cert_file:
                 context.load_cert_chain(self.ssl_cert_file, self.ssl_key_file, password="")
