@@ -54,6 +54,14 @@ spec:
           labels: {severity: warning}
           annotations: {summary: "{{ $labels.stage }} is {{ $value }} records behind."}
 
+        - alert: TurngateBulkStuck
+          expr: |
+            min by (namespace) (turngate_bulk_paused{component="intake"}) == 1
+            and sum by (namespace) (turngate_lag_records{stage="intake-bulk"}) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations: {summary: "Nothing has been read from the bulk topic for 30 minutes."}
+
         - alert: TurngateRepliesSlow
           expr: histogram_quantile(0.95, sum by (namespace, le) (rate(turngate_reply_seconds_bucket[5m]))) > 30
           for: 10m

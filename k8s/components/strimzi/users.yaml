@@ -79,6 +79,7 @@ spec:
   authorization:
     acls:
       - {operations: [Read], resource: {type: topic, name: turngate., patternType: prefix}}
+      - {operations: [Describe], resource: {type: group, name: turngate., patternType: prefix}}
       - {operations: [Write], resource: {type: topic, name: turngate.inbound}}
       - {operations: [Write], resource: {type: topic, name: turngate.bulk}}
       - {operations: [Write], resource: {type: topic, name: turngate.decisions}}
