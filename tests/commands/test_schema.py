@@ -66,7 +66,8 @@ GOOD_POLICIES = [
     AGENT + "custom_gates: [own.py, {file: own.py, mode: shadow}]",
     AGENT + "rules: [{at: Pre, when: 'false', then: block, reason: NO}]",
     AGENT
-    + f"tools: {{t: {{{URL}}}}}\nworkflows: {{w: {{owner: d, steps: [{{tool: t, as: x}}, {{gate: Go}}, {{reply: Hi}}]}}}}",
+    + f"tools: {{t: {{{URL}}}}}\n"
+    + "workflows: {w: {owner: d, steps: [{tool: t, as: x}, {gate: Go}, {reply: Hi}]}}",
     AGENT + "reviewers: {dana: {token_env: DANA, tenants: acme, telegram_id: 5}, lee: }",
     AGENT
     + f"tools: {{a: {{{URL}}}, b: {{{URL}}}}}\ngates: {{hours: {{from: 8:00, to: 20:00}}}}\n"
