@@ -14,6 +14,7 @@ from streams.hosts.kafka.settings import Settings
 from turngate.errors import UserError
 
 STALL_SECONDS = 30
+FETCH_WAIT_MS = 5
 
 
 @dataclass
@@ -59,10 +60,13 @@ class Reader:
                 self._next[place], heard = records[-1].offset + 1, clock()
             if clock() - heard > STALL_SECONDS:
                 raise UserError(f"Kafka stopped answering while {places[0].topic} was being read.")
+        self._consumer.pause(*ends)
 
 
 @asynccontextmanager
 async def reading(settings: Settings, topic: str, *others: str) -> AsyncIterator[Reader]:
     places = await topics.require(settings, topic, *others)
     async with connect.consumer(settings) as consumer:
+        # A fetch at a partition's end holds up every request behind it, by default for half a second.
+        consumer._fetcher._fetch_max_wait_ms = FETCH_WAIT_MS
         yield Reader(settings, [place.partition for place in places], consumer)
