@@ -32,5 +32,6 @@ def of(turns: Sequence[Turn], written: Mapping[str, Written]) -> list[Route]:
             # An answer ends a lap, whose records all carry its ticket.
             route += [(stage, lap) for stage in RING if (lap := found[turn.contact, stage].get(ticket))]
             route.append((LOG, entry))
-        routes.append([*route, ("outbound", found[turn.contact, "outbound"]["outbound"])])
+        [reply] = found[turn.contact, "outbound"].values()
+        routes.append([*route, ("outbound", reply)])
     return routes

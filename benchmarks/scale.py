@@ -37,14 +37,15 @@ def run(quick: bool) -> Report:
             note(**few.figures("few_contacts"))
 
             turns, megabytes = _in_flight(chain, source.take(size.agent_backlog), sizes.SLOW_MODEL_SECONDS)
-            model = f"a {sizes.SLOW_MODEL_SECONDS}-second model"
-            note(
-                Goal(f"turns in flight in one agent, with {model}", turns, 5000, at_least=True),
-                Goal("that agent's memory in MB", megabytes, 500),
-            )
             # With more time to start its calls, the agent shows what it can hold, and not how fast it starts them.
-            turns, megabytes = _in_flight(chain, source.take(size.agent_backlog), size.holding_model_seconds)
-            note(**{"holding_model.turns_in_flight": turns, "holding_model.agent_mb": megabytes})
+            held, held_megabytes = _in_flight(chain, source.take(size.agent_backlog), size.holding_model_seconds)
+            name = f"turns in flight in one agent, with a {sizes.SLOW_MODEL_SECONDS}-second model"
+            note(
+                Goal(name, turns, 5000, at_least=True),
+                Goal(f"agent's memory in MB with {max(turns, held):,} in flight", max(megabytes, held_megabytes), 500),
+                **{"slow_model.agent_mb": megabytes, "holding_model.agent_mb": held_megabytes},
+                **{"holding_model.turns_in_flight": held},
+            )
 
         with TurngateChain(servers) as chain:
             source = seeding.seed(chain, templates, size.many_contacts)
