@@ -129,7 +129,8 @@ def test_with_nothing_found_it_says_what_to_check(pipeline):
 
 
 def test_an_event_that_a_stage_has_not_taken_is_found_where_it_waits(pipeline):
-    pipeline.kill(pipeline.workers[0])
+    pipeline.world.model["slow"][0].release.set()
+    pipeline.stop(pipeline.workers[0])
     pipeline.publish(message("early", contact="new"))
     assert re.search(r"`intake` has yet to read \d+ in inbound", pipeline.ask("trace", "new").err)
 

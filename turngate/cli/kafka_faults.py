@@ -44,7 +44,8 @@ def noting_causes() -> Iterator[Causes]:
 def explained(error: BaseException, cause: BaseException | None, settings: Settings) -> str:
     user = f"the user {settings.sasl_username}" if settings.uses_sasl else "this client"
     if isinstance(error, errors.KafkaConnectionError):
-        return _not_connected(cause, settings)
+        # With no cause noted, every server took the connection, and dropped it at the first request.
+        return _not_connected((cause or error) if "bootstrap" in str(error) else None, settings)
     for link in (error, error.__cause__):
         if link and (what := FORBIDDEN.get(type(link))):
             names = (name for each in link.args for name in (each if isinstance(each, set) else [each]))
@@ -77,5 +78,6 @@ def _not_connected(cause: BaseException | None, settings: Settings) -> str:
             mutual = (
                 " It may want a client certificate that it trusts, in TURNGATE_SSL_CERT_FILE and TURNGATE_SSL_KEY_FILE."
             )
-            return f"{kafka} closed the connection. Check {protocol}.{mutual if settings.ssl_context else ''}"
+            sasl = "" if settings.uses_sasl else " It may want SASL."
+            return f"{kafka} closed the connection. Check {protocol}.{sasl}{mutual if settings.ssl_context else ''}"
     return f"Could not reach {kafka}. Start it, or set TURNGATE_BOOTSTRAP_SERVERS."
