@@ -1,8 +1,8 @@
 """Every aiokafka client is made here, with the defaults that would lose or delay records overridden."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -99,19 +99,16 @@ def consumer(settings: Settings, group: str | None = None, instance_id: str | No
 class ProducerBroken(Exception):
     """The worker's shared producer failed. Its sequence numbers can't be trusted again, so the worker exits."""
 
-
-@contextmanager
-def shared_producer_errors() -> Iterator[None]:
-    try:
-        yield
-    except KafkaError as error:
-        raise ProducerBroken(f"Could not write to Kafka: {error!r}") from error
+    def __str__(self) -> str:
+        return f"Could not write to Kafka: {self.args[0]!r}"
 
 
 async def hand_on(client: Any, settings: Settings, envelopes: Iterable[Envelope]) -> None:
-    """Send through the worker's shared producer, outside any transaction."""
-    with shared_producer_errors():
+    """Send outside any transaction, and wait until Kafka has it all."""
+    try:
         await acknowledged(await send(client, settings, envelopes))
+    except KafkaError as error:
+        raise ProducerBroken(error) from error
 
 
 async def send(

@@ -31,6 +31,9 @@ MOST_RUNNING = 20_000
 COMMIT_SECONDS = 1
 DRAIN_SECONDS = 20
 WATCH_SECONDS = 2
+QUEUE_SECONDS = 0.2
+TASK_PATIENCE_SECONDS = 0.025
+MOST_PATIENCE_SECONDS = 0.1
 
 log = structlog.get_logger()
 
@@ -146,12 +149,15 @@ class FaustHost:
                     self.shared.health.beat(self.stage)
 
     async def _agent(self, stream: Any) -> None:
-        async for event in stream.noack().events():
+        """The stream's own iterator would go round the event loop for each record, and break up every batch."""
+        _skip_tasks_for_each_record(self._app, stream.channel.queue)
+        async for event in stream.channel:
             progress, message = self._progress, event.message
             while len(self._running) >= MOST_RUNNING:
                 self._room.clear()
                 await self._room.wait()
-            if progress is self._progress and not self._draining and progress.start(message.tp, message.offset):
+            current = progress is self._progress and message.generation_id == self._app.consumer_generation_id
+            if current and not self._draining and progress.start(message.tp, message.offset):
                 task = asyncio.create_task(self._handle(message, progress))
                 self._running.add(task)
                 self._started += 1
@@ -179,7 +185,14 @@ class FaustHost:
         except TimeoutError:
             log.warning("dropped a lap that is past its deadline", stage=self.stage, turn=lap.turn.id)
         else:
-            await connect.hand_on(self.shared.producer, self.shared.settings, [envelope])
+            await self.shared.outbox.put([envelope], self._patience(lap, seconds))
+
+    def _patience(self, lap: Lap, seconds_left: float) -> float:
+        """With no queue, a reply goes on at once. One that has queued can spare a little more, to share a request."""
+        queued = self.shared.policies.of(lap.tenant).agent.deadline_seconds - seconds_left - lap.worked
+        if queued < QUEUE_SECONDS:
+            return 0 if lap.turn.is_reply else TASK_PATIENCE_SECONDS
+        return min(queued / 5, MOST_PATIENCE_SECONDS)
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
@@ -212,3 +225,18 @@ def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredent
         ssl_context=settings.ssl_context,
         mechanism=settings.sasl_mechanism,
     )
+
+
+def _skip_tasks_for_each_record(app: faust.App, buffer: Any) -> None:
+    """Faust makes four tasks to put one record in the buffer, in case that blocks. It is asked to only when it may."""
+    consumer: Any = app.consumer
+    wait_first = consumer.wait_first
+
+    async def put(putting: Any, suspended: Any) -> None:
+        if consumer.flow_active and app.flow_control.is_active() and not buffer.full():
+            suspended.close()
+            await putting
+        else:
+            await wait_first(putting, suspended)
+
+    consumer.wait_first = put

@@ -69,7 +69,8 @@ class IntakeHost:
                 if per_second:
                     next_read = max(next_read, time.monotonic() - 0.1) + len(records) / per_second
                 entries = [_entry(record, names[record.topic], shared.policies) for record in records]
-                await connect.hand_on(shared.producer, settings, entries)
+                if entries:
+                    await shared.outbox.put(entries)
                 for place in batches:
                     offsets[place] = batches[place][-1].offset + 1
             await _commit(consumer, offsets)

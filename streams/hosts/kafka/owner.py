@@ -79,9 +79,9 @@ class Owner:
         return Partition(store, self.shared.policies, lambda: token_hex(8), settings.turns_per_partition, pace)
 
     async def _gather(self, consumer: Any, partition: Partition, checkpoint: Checkpoint) -> None:
-        """Apply batches until there is something that the outside world waits for."""
+        """Apply batches until someone waits for the commit. Under a backlog, fewer commits get through it sooner."""
         effects, until = partition.effects, time.monotonic() + LINGER_SECONDS
-        while not (effects.outputs or effects.orders or self.leaving) and time.monotonic() < until:
+        while time.monotonic() < until and not self.leaving:
             records = (await consumer.getmany(timeout_ms=POLL_SECONDS * 1000, max_records=BATCH)).get(self.place, [])
             if records and checkpoint.offset not in (None, records[0].offset):
                 log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
@@ -96,14 +96,15 @@ class Owner:
             self.lag = max((consumer.highwater(self.place) or 0) - checkpoint.offset, 0) if checkpoint.offset else 0
             # 1. Hand-offs, outside the transaction. If it fails, their tickets were never stored and count for nothing.
             effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
-            with connect.shared_producer_errors():
-                self._handed_on += await connect.send(self.shared.producer, self.shared.settings, effects.hand_offs)
-            effects.hand_offs.clear()
+            if effects.hand_offs:
+                self._handed_on.append(self.shared.outbox.put(effects.hand_offs))
+                effects.hand_offs.clear()
+            if effects.orders or (effects.outputs and not effects.ring_is_slow):
+                return
 
     async def _commit(self, producer: Any, effects: Effects, store: DiskStore, checkpoint: Checkpoint) -> None:
         async with asyncio.timeout(COMMIT_SECONDS):
-            with connect.shared_producer_errors():
-                await connect.acknowledged(self._handed_on)
+            await connect.acknowledged(self._handed_on)
             self._handed_on = []
             if checkpoint.offset == self.committed and not (effects.changes or effects.outputs):
                 return

@@ -2,11 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
 
 from schemas.policy import Policies
 from streams.clients import Clients
 from streams.hosts.kafka.health import Health
+from streams.hosts.kafka.outbox import Outbox
 from streams.hosts.kafka.settings import Settings
 
 
@@ -15,8 +15,7 @@ class Shared:
     settings: Settings
     policies: Policies
     partitions: int
-    producer: Any
-    """Idempotent, and outside any transaction."""
+    outbox: Outbox
     clients: Clients
     health: Health
     stopping: asyncio.Event

@@ -107,4 +107,4 @@ class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
             result = order.answered(ToolResult(outcome="failed", result="The call could not be started in time."))
         else:
             result = await shared.clients.tools.call(shared.policies.of(order.tenant).tools[order.tool], order)
-        await connect.hand_on(shared.producer, shared.settings, [Envelope(LOG, result.key, result.encode())])
+        await shared.outbox.put([Envelope(LOG, result.key, result.encode())])

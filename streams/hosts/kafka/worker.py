@@ -17,6 +17,7 @@ from streams.hosts.kafka import connect, topics
 from streams.hosts.kafka.faust_host import DRAIN_SECONDS, FaustHost
 from streams.hosts.kafka.health import Health
 from streams.hosts.kafka.intake_host import IntakeHost
+from streams.hosts.kafka.outbox import Outbox
 from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.state_host import StateHost
@@ -70,16 +71,19 @@ async def serve(stages: list[str], settings: Settings, policies: Policies) -> No
         open_clients(policies.secrets, waits_out_outages=True) as clients,
         asyncio.TaskGroup() as group,
     ):
-        shared = Shared(settings, policies, partitions, producer, clients, health, stopping)
-        for stage in stages:
-            if stage == "intake":
-                serving = IntakeHost(shared).serve()
-            elif stage == "state":
-                serving = StateHost(shared).serve()
-            else:
-                serving = FaustHost(stage, shared).serve()
-            group.create_task(host(stage, serving))
+        outbox = Outbox(producer, settings, partitions)
+        shared = Shared(settings, policies, partitions, outbox, clients, health, stopping)
+        sending = group.create_task(host("outbox", outbox.serve()))
+        hosts = [group.create_task(host(stage, _host_of(stage, shared).serve())) for stage in stages]
         log.info("worker started", stages=stages, partitions=partitions, policy=policies.hash)
+        await asyncio.wait(hosts)
+        sending.cancel()
+
+
+def _host_of(stage: str, shared: Shared) -> IntakeHost | StateHost | FaustHost:
+    if stage == "intake":
+        return IntakeHost(shared)
+    return StateHost(shared) if stage == "state" else FaustHost(stage, shared)
 
 
 def _exit_at_the_latest(policies: Policies) -> None:
