@@ -98,7 +98,7 @@ def _release(work: Work, turn: Turn, draft: str) -> None:
         if stopping := [verdict for verdict in verdicts if not (turn.approved and verdict.then == "review")]:
             _obey(work, turn, stopping, "state")
             return
-    if (turn.approved or _passes(work, turn, table.DRAFT_RISK)) and _passes(work, turn, table.HOURS):
+    if _passes(work, turn, table.HOURS if turn.approved else {**table.DRAFT_RISK, **table.HOURS}):
         work.mark(turn, "released")
         endings.send(work, turn, draft, template=turn.template)
         if turn.run:

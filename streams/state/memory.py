@@ -63,14 +63,20 @@ def forget_call(work: Work, turn: Turn, call: Call) -> None:
 
 
 def add_use(work: Work, scopes: list[str], model_calls: int = 0, held_by: str | None = None) -> None:
-    work.load(Usage).uses.append(Use(at=work.now, scopes=scopes, model_calls=model_calls, held_by=held_by))
-    trim_uses(work)
+    use = Use(at=work.now, scopes=scopes, model_calls=model_calls, held_by=held_by)
+    if _is_counted(work, use):
+        trim_uses(work)
+        work.load(Usage).uses.append(use)
 
 
 def trim_uses(work: Work) -> None:
     """Only what some cap counts is kept, and only for as long as it does."""
     usage = work.load(Usage)
-    usage.uses = [use for use in usage.uses if any(caps.counted(use, cap, work.now) for cap in work.policy.gates.caps)]
+    usage.uses = [use for use in usage.uses if _is_counted(work, use)]
+
+
+def _is_counted(work: Work, use: Use) -> bool:
+    return any(caps.counted(use, cap, work.now) for cap in work.policy.gates.caps)
 
 
 def _append(items: list[T], item: T, most: int, most_bytes: int, expendable: list[T] | None = None) -> None:

@@ -152,7 +152,7 @@ class Work:
             flags=self.flags,
             conversation=self.load(Conversation, turn.event.conversation),
             uses=self.load(Usage).uses,
-            history=[line for line in history.lines if self._is_past(line, turn)],
+            history=self._past(history.lines, turn),
             evidence=history.evidence,
             reviews=list(self.agenda.reviews.values()),
         )
@@ -162,11 +162,16 @@ class Work:
         verdicts = runner.run({**table.STATE, **table.own("pre", self.policy)}, self.lap(turn), self.policy)
         return next((verdict for verdict in verdicts if verdict.then != "review"), None)
 
-    def _is_past(self, line: Line, turn: Turn) -> bool:
+    def _past(self, lines: list[Line], turn: Turn) -> list[Line]:
         """The turn has its own message and calls, and messages that wait their turn are not its to answer."""
-        if line.turn == turn.id:
-            return line.who == "agent" and turn.is_reply
-        return not (line.who == "customer" and (line.turn in self.agenda.queue or line.turn in self.agenda.bursts))
+        own, is_reply, queue, bursts = turn.id, turn.is_reply, self.agenda.queue, self.agenda.bursts
+
+        def is_past(line: Line) -> bool:
+            if line.turn == own:
+                return line.who == "agent" and is_reply
+            return not (line.who == "customer" and (line.turn in queue or line.turn in bursts))
+
+        return list(filter(is_past, lines))
 
     def mark(self, turn: Turn, what: str, **fields: Any) -> None:
         turn.trail.append(Mark(stage="state", what=what, at=self.now, **fields))
