@@ -232,11 +232,11 @@ def _skip_tasks_for_each_record(app: faust.App, buffer: Any) -> None:
     consumer: Any = app.consumer
     wait_first = consumer.wait_first
 
-    async def put(putting: Any, suspended: Any) -> None:
-        if consumer.flow_active and app.flow_control.is_active() and not buffer.full():
-            suspended.close()
-            await putting
-        else:
-            await wait_first(putting, suspended)
+    async def put(*waits: Any, **options: Any) -> Any:
+        if len(waits) != 2 or not (consumer.flow_active and app.flow_control.is_active()) or buffer.full():
+            return await wait_first(*waits, **options)
+        putting, suspended = waits  # Only the fetch loop waits for two things.
+        suspended.close()
+        return await putting
 
     consumer.wait_first = put
