@@ -25,7 +25,7 @@ class People:
         chance = self._chance
         # A few contacts write far more than the rest, so that they have queues and reach their caps.
         among = self._contacts[: 20 if chance.random() < 0.1 else None]
-        contact = self._unheard.pop() if self._unheard else chance.choice(among)
+        contact = self._unheard[-1] if self._unheard else chance.choice(among)
         lifts = self._lifts[contact]
         if lifts and chance.random() < 0.8:
             events, lifts[:] = [*lifts, _say("Hello again")], []
@@ -34,6 +34,8 @@ class People:
         else:
             kinds = {self._request: 6, self._burst: 2, self._race: 3, self._task: 4, self._other: 2}
             events = chance.choices(list(kinds), list(kinds.values()))[0](lifts)
+        if self._unheard and any(event["type"] in ("message", "task") for event in events):
+            self._unheard.pop()
         return [self._input(contact, **event) for event in events]
 
     def unreadable(self):
@@ -65,7 +67,9 @@ class People:
         if self._chance.random() > (0.05 if letter["status"] == "PRE_GATE_BLOCKED" else 0.4):
             return []
         fields = {name: letter[name] for name in ("turn", "attempt", "event")}
-        return [self._input(letter["contact"], type="redrive", **fields) for _ in range(self._chance.randint(1, 2))]
+        return [
+            self._input(letter["contact"], "bulk", type="redrive", **fields) for _ in range(self._chance.randint(1, 2))
+        ]
 
     def _input(self, contact, topic="inbound", **fields):
         return Input(topic, {"id": f"e{next(self._numbers)}", "contact": contact, **fields})

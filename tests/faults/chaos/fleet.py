@@ -1,0 +1,68 @@
+"""Worker processes of one stage each, restarted when they exit by themselves, as Kubernetes would."""
+
+import signal
+from dataclasses import dataclass
+from itertools import count
+from subprocess import Popen
+
+REFUSED_WRITE = "Could not write to Kafka"
+
+
+@dataclass(eq=False)
+class Worker:
+    stage: str
+    state_dir: str
+    process: Popen = None
+    meant_to_end: bool = False
+
+    def kill(self):
+        self.meant_to_end = True
+        self.process.kill()
+
+    def terminate(self):
+        self.meant_to_end = True
+        self.process.terminate()
+
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    @property
+    def log(self):
+        return self.process.log.read_text()
+
+
+class Fleet:
+    def __init__(self, cluster):
+        self._cluster, self._numbers = cluster, count()
+        self.workers = []
+        self.refused_writes, self.crashes = [], []
+        """Of the workers that exited by themselves: the stage, or for any other cause the end of the log."""
+
+    def add(self, stage, state_dir=None):
+        worker = Worker(stage, state_dir or f"disk-{next(self._numbers)}")
+        worker.process = self._cluster.start(stage, state_dir=worker.state_dir)
+        self.workers.append(worker)
+        return worker
+
+    def only(self, stage):
+        (worker,) = (worker for worker in self.workers if worker.stage == stage)
+        return worker
+
+    def replace(self, worker, keep_disk=True):
+        """One that has been killed or told to stop."""
+        worker.process.wait()
+        self.workers.remove(worker)
+        return self.add(worker.stage, worker.state_dir if keep_disk else None)
+
+    def supervise(self):
+        for worker in self.workers:
+            if worker.process.poll() is None or worker.meant_to_end:
+                continue
+            if worker.process.returncode == 1 and REFUSED_WRITE in worker.log:
+                self.refused_writes.append(worker.stage)
+            else:
+                self.crashes.append(f"{worker.stage} exited with {worker.process.returncode}:\n{worker.log[-3000:]}")
+            worker.process = self._cluster.start(worker.stage, state_dir=worker.state_dir)

@@ -1,0 +1,86 @@
+"""`pytest -m chaos` is the full run, and `TURNGATE_TEST_CHAOS=short` makes it a short round."""
+
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from streams.topology import RING, STAGES
+from tests.faults.chaos import faults, report
+from tests.faults.chaos.run import started
+from tests.faults.checker import check, describe
+
+
+@dataclass
+class Plan:
+    turns: int
+    contacts: int
+    turns_per_second: int
+    faults: list[tuple]
+    """Each is a function and its arguments."""
+
+
+# A call that is cut off takes half a minute to reach its deadline, so `state` is not killed near the end.
+PLANS = {
+    "short": Plan(
+        turns=1000,
+        contacts=500,
+        turns_per_second=30,
+        faults=[
+            (faults.kill_in_a_tool_call, "ship"),
+            (faults.kill_in_a_commit,),
+            (faults.pause_until_replaced, "state"),
+            (faults.kill, "intake", "agent"),
+            (faults.abort_upstream,),
+            (faults.trouble_the_model, "is down", 5),
+        ],
+    ),
+    "full": Plan(
+        turns=20_000,
+        contacts=2000,
+        turns_per_second=50,
+        faults=[
+            *[(faults.kill, stage) for stage in STAGES],
+            (faults.kill_in_a_tool_call, "ship"),
+            (faults.kill_in_a_tool_call, "book"),
+            (faults.kill_in_a_commit,),
+            (faults.abort_upstream,),
+            *[(faults.pause_until_replaced, stage) for stage in ("state", "agent", "intake")],
+            *[(faults.add_and_remove, stage) for stage in ("state", "agent", "intake", "post-gates")],
+            (faults.lose_the_disk,),
+            (faults.restore_from_a_compacted_changelog,),
+            (faults.trouble_the_model, "hangs", 12),
+            (faults.restart_the_broker,),
+            (faults.kill_in_a_commit,),
+            (faults.kill, *RING),
+            (faults.kill_in_a_tool_call, "ship"),
+            (faults.roll_out_a_policy,),
+            (faults.trouble_the_model, "rate-limits", 10),
+            (faults.kill_in_a_commit,),
+            (faults.trouble_the_model, "is down", 60),
+            (faults.abort_upstream, True),
+            (faults.restart, "state"),
+            (faults.restart, "agent"),
+        ],
+    ),
+}
+
+
+@pytest.mark.chaos
+def test_the_promises_hold_on_kafka_under_real_faults(tmp_path, capsys):
+    plan = PLANS[os.environ.get("TURNGATE_TEST_CHAOS") or "full"]
+    with capsys.disabled(), started(tmp_path, plan.contacts, plan.turns_per_second) as run:
+        print()
+        for fault, *arguments in plan.faults:
+            fault(run, *arguments)
+        while (published := run.traffic.turns) < plan.turns:
+            run.wait_for("more load", lambda: run.traffic.turns > published)
+        run.finish()
+
+        harms, happenings = report.harms(run, check(run.history)), report.happenings(run)
+        contacts = len({audit["contact"] for audit in run.history.outputs["audit"]})
+        print(f"\n{report.markdown(run, len(plan.faults), contacts, harms, happenings)}\n")
+
+    assert not (cases := describe(harms)), f"{cases}\nThe workers' logs are in {tmp_path}"
+    assert [name for name, count in happenings.items() if not count] == []
+    assert contacts >= plan.contacts
