@@ -1,7 +1,9 @@
 """Wrong passwords and certificates are tried on a secured broker, in tests/kafka/test_security.py."""
 
+import asyncio
 import socketserver
 import threading
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
@@ -9,6 +11,7 @@ from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFai
 from streams.hosts.kafka import connect
 from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.topics import TopicError
+from streams.topology import Envelope
 from tests.commands.support import command
 from turngate.cli.kafka_faults import explained
 
@@ -35,8 +38,9 @@ def test_a_server_that_hangs_up_is_not_called_unreachable():
 
 def test_a_missing_acl_is_named_with_the_user_and_what_was_refused():
     settings, missing = Settings(**LOGIN), TopicError("These topics are missing: a.")
-    with pytest.raises(connect.ProducerBroken) as write, connect.shared_producer_errors():
-        raise TopicAuthorizationFailedError("turngate.bulk")
+    refusing = Mock(send=AsyncMock(side_effect=TopicAuthorizationFailedError("turngate.bulk")))
+    with pytest.raises(connect.ProducerBroken) as write:
+        asyncio.run(connect.hand_on(refusing, settings, [Envelope("bulk", b"a", b"{}")]))
 
     assert explained(write.value, None, settings) == "Kafka's ACLs don't let the user desk use a topic: turngate.bulk."
     assert explained(GroupAuthorizationFailedError("g"), None, settings).endswith("use a consumer group: g.")
