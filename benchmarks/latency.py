@@ -1,5 +1,6 @@
 """From inbound to committed outbound at a steady rate: against the plain Faust chain, and during a campaign."""
 
+import math
 from collections.abc import Sequence
 
 from benchmarks import kafka, routes, seeding, sizes
@@ -7,7 +8,7 @@ from benchmarks.backlog import drain
 from benchmarks.chain import say
 from benchmarks.open_loop import pace
 from benchmarks.plain_chain import PlainChain
-from benchmarks.report import Goal, Report, VoidRun
+from benchmarks.report import Goal, Report
 from benchmarks.turngate_chain import TurngateChain
 from streams.hosts.kafka.settings import Settings
 
@@ -37,7 +38,6 @@ def run(quick: bool) -> Report:
             turngate.wait_for("tasks", turngate.finished, 1)
             busy = pace(turngate, later, size.warm_up_seconds)
             turngate.check(later, under_way=tasks)
-        require_draining(busy.others_each_second, Settings().bulk_events_per_second)
         with PlainChain(servers, routes.of(turns[: sizes.SAMPLED_ROUTES], written)) as plain:
             plain.start()
             drain(plain, warm_up)
@@ -45,10 +45,14 @@ def run(quick: bool) -> Report:
             theirs = pace(plain, turns, size.warm_up_seconds)
             plain.check(turns)
 
+    slowing, rate = busy.p99 / idle.p99, Settings().bulk_events_per_second
+    if not is_draining(busy.others_each_second, rate):
+        say(f"MISSED: tasks should drain at {rate:g} a second, but each second's count was {busy.others_each_second}")
+        slowing = math.nan
     goals = [
         Goal("p99, against plain Faust (ratio)", idle.p99 / theirs.p99, 2),
         Goal("p99 in ms (aim)", idle.p99, 100),
-        Goal(f"p99 while {len(tasks):,} tasks drain from bulk, against idle (ratio)", busy.p99 / idle.p99, 2),
+        Goal(f"p99 while {len(tasks):,} tasks drain from bulk, against idle (ratio)", slowing, 2),
     ]
     figures = {
         "turns": len(idle.milliseconds),
@@ -63,9 +67,8 @@ def run(quick: bool) -> Report:
     return Report(goals, figures)
 
 
-def require_draining(each_second: Sequence[int], rate: float) -> None:
+def is_draining(each_second: Sequence[int], rate: float) -> bool:
     """A campaign that stands still delays nobody, and proves nothing."""
     span = LONGEST_BULK_PAUSE_SECONDS + 1
     paused = any(not any(each_second[at : at + span]) for at in range(len(each_second) - span + 1))
-    if paused or sum(each_second) < LEAST_SHARE_OF_BULK_RATE * rate * len(each_second):
-        raise VoidRun(f"Tasks should drain at {rate:g} a second, but each second's count was {list(each_second)}.")
+    return not paused and sum(each_second) >= LEAST_SHARE_OF_BULK_RATE * rate * len(each_second)

@@ -10,7 +10,7 @@ import pytest
 from benchmarks import checks, routes, workload
 from benchmarks.__main__ import main
 from benchmarks.kafka import Written
-from benchmarks.latency import require_draining
+from benchmarks.latency import is_draining
 from benchmarks.open_loop import percentile
 from benchmarks.report import Goal, Report, VoidRun
 from benchmarks.workload import Turn, Turns, script
@@ -139,10 +139,9 @@ def test_the_plain_chain_must_deliver_each_turn_once(arrived):
 
 
 @pytest.mark.parametrize("each_second", [[10] * 10, [300] * 5 + [0] * 5])
-def test_a_campaign_that_crawls_or_stops_voids_the_run(each_second):
-    require_draining([100] * 10, 100)
-    with pytest.raises(VoidRun):
-        require_draining(each_second, 100)
+def test_a_campaign_that_crawls_or_stops_is_not_draining(each_second):
+    assert is_draining([100] * 10, 100)
+    assert not is_draining(each_second, 100)
 
 
 def test_a_route_has_every_lap_of_an_action_once_and_in_order():
