@@ -66,7 +66,6 @@ class Reader:
 @asynccontextmanager
 async def reading(settings: Settings, topic: str, *others: str) -> AsyncIterator[Reader]:
     places = await topics.require(settings, topic, *others)
-    async with connect.consumer(settings) as consumer:
-        # A fetch at a partition's end holds up every request behind it, by default for half a second.
-        consumer._fetcher._fetch_max_wait_ms = FETCH_WAIT_MS
+    # A fetch at a partition's end holds up every request behind it, by default for half a second.
+    async with connect.consumer(settings, fetch_wait_ms=FETCH_WAIT_MS) as consumer:
         yield Reader(settings, [place.partition for place in places], consumer)

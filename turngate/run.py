@@ -16,7 +16,7 @@ PROGRESS_SECONDS = 2
 async def run(name: str, policies: Policies, as_json: bool, concurrency: int) -> None:
     report = Report()
     with event_file.open_events(name) as file:
-        async with open_clients() as clients:
+        async with open_clients(policies.secrets) as clients:
             host = LocalHost(policies, clients, print_record if as_json else report.add, concurrency)
             progress = None if as_json else asyncio.create_task(_show_progress(host, event_file.count(file)))
             await host.run(event_file.lines(file))

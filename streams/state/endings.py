@@ -100,7 +100,7 @@ def retire(work: Work, turn: Turn) -> None:
             work.put(Ended(at=work.now, turn=kept), turn.id)
 
 
-def refuse_event(work: Work, event: Event, reason: str, detail: str) -> None:
+def refuse_event(work: Work, event: Event, reason: str, detail: str, leaving_out: set[str] | None = None) -> None:
     """A dead letter for a readable event that starts no turn."""
     work.emit(
         DeadLetter(
@@ -112,6 +112,6 @@ def refuse_event(work: Work, event: Event, reason: str, detail: str) -> None:
             reason=reason,
             detail=detail,
             stage="state",
-            event=event.model_dump(mode="json", exclude_none=True),
+            event=event.model_dump(mode="json", exclude=leaving_out, exclude_none=True),
         )
     )

@@ -55,4 +55,5 @@ def _refuse(work: Work, redrive: Redrive) -> None:
             f"turn: there is no record of what {redrive.turn} did, so a redrive could repeat an action. It had no dead "
             f"letter, was erased, or ended over {limits.REDRIVE_HORIZON.days} days ago. Give it a new id instead."
         )
-        endings.refuse_event(work, redrive, "MALFORMED_EVENT", detail)
+        # Without the turn's event, which would bring an erased person's words back.
+        endings.refuse_event(work, redrive, "MALFORMED_EVENT", detail, leaving_out={"event"})

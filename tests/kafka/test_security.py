@@ -108,6 +108,8 @@ def test_the_strimzi_users_can_do_their_jobs_and_not_each_other_s(kafka, cluster
     for name, *arguments in [("ring", "publish", "-"), ("platform", "publish", "-"), ("console", "tail", "audit")]:
         done = command(cluster, user(name), *arguments, events=[decide("m1/1")])
         assert done.returncode == 1 and "ACL" in done.stderr and f"turngate-{name}" in done.stderr, done.stderr
+    done = command(cluster, user("intake"), "worker", "agent", "--policy", cluster.policy)
+    assert done.returncode == 1 and "ACL" in done.stderr.splitlines()[-1], done.stderr
 
 
 @pytest.mark.parametrize(

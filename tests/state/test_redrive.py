@@ -155,6 +155,7 @@ def test_a_turn_of_which_nothing_is_known_is_refused(rig, why):
     assert rig.laps == []
     assert len(rig.outputs["dead-letter"]) == 2
     assert "no record" in last_letter(rig)["detail"]
+    assert "Friday" not in str(last_letter(rig))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.codec import lz4_encode
 from aiokafka.consumer.fetcher import PartitionRecords
-from aiokafka.errors import KafkaError
+from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
 from aiokafka.producer import sender
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
@@ -83,12 +83,15 @@ def producer(settings: Settings, transactional_id: str | None = None) -> Any:
     return _started(client, close)
 
 
-def consumer(settings: Settings, group: str | None = None, instance_id: str | None = None) -> Any:
+def consumer(
+    settings: Settings, group: str | None = None, instance_id: str | None = None, fetch_wait_ms: int = 500
+) -> Any:
     session_ms = int(settings.session_timeout_seconds * 1000)
     client = AIOKafkaConsumer(
         **_common(settings),
         group_id=group and settings.named(group),
         group_instance_id=instance_id,
+        fetch_max_wait_ms=fetch_wait_ms,
         isolation_level="read_committed",
         auto_offset_reset="earliest",
         enable_auto_commit=False,
@@ -97,6 +100,17 @@ def consumer(settings: Settings, group: str | None = None, instance_id: str | No
         rebalance_timeout_ms=30_000,
     )
     return _started(client, client.stop)
+
+
+async def check_group(settings: Settings, group: str) -> None:
+    """Raises if the ACLs don't let this client use the group."""
+    async with admin(settings) as client:
+        try:
+            await client.find_coordinator(settings.named(group))
+        except GroupAuthorizationFailedError:
+            raise GroupAuthorizationFailedError(settings.named(group)) from None
+        except KafkaError:  # A new cluster has no coordinator yet.
+            pass
 
 
 class ProducerBroken(Exception):

@@ -79,6 +79,7 @@ class FaustHost:
 
     async def serve(self) -> None:
         stopping = self.shared.stopping
+        await connect.check_group(self.shared.settings, self.stage)  # Faust would wait in silence.
         with tempfile.TemporaryDirectory() as folder:  # Faust insists on one, and leaves it empty.
             app = self._app = self._build(folder)
             starting, watching = asyncio.create_task(app.start()), asyncio.create_task(self._watch())
