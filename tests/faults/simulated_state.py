@@ -1,5 +1,6 @@
 """The host of `state` in the simulation: the real `Partition`, committed in the steps of the Kafka host."""
 
+from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from streams.hosts.local import MemoryStore
@@ -31,12 +32,14 @@ class Owner:
     def steps(self):
         return [self.hand_off, self.commit, self.call_tools]
 
-    def batch(self, most):
-        now = self.simulation.now
-        for record in self.simulation.log[self.number][self.position : self.position + most]:
-            self.partition.apply(record, now)
-            self.position += 1
-        self.partition.admit(now)
+    def batch(self, most, polls=1):
+        """Several polls, each at its own time, may share one commit."""
+        for _ in range(polls):
+            now = self.simulation.now = self.simulation.now + timedelta(milliseconds=1)
+            for record in self.simulation.log[self.number][self.position : self.position + most]:
+                self.partition.apply(record, now)
+                self.position += 1
+            self.partition.admit(now)
         effects = self.partition.take_effects()
         effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in self.partition.due(now, 100)]
         crashes = self.doom and getattr(effects, self.doom.when_there_are)

@@ -96,7 +96,6 @@ class Simulation:
         for pause in [timedelta(minutes=10)] * 3 + [timedelta(hours=6)] * 6:
             self.now += pause
             for _ in range(1000):
-                self.now += timedelta(milliseconds=1)
                 for topic in self._topics:
                     self._take_in(topic)
                 for owner in self._owners:
@@ -176,7 +175,7 @@ class Simulation:
         self.history.log[number].append(Logged(self.now, json.loads(envelope.value)))
 
     def _run_state(self):
-        self.chance.choice(self._owners).batch(self.chance.choice([1, 1, 3, 20]))
+        self.chance.choice(self._owners).batch(self.chance.choice([1, 1, 3, 20]), self.chance.choice([1, 1, 3]))
 
     def _crash_state(self):
         owner, stake = (

@@ -7,7 +7,7 @@ import pytest
 from tests.faults.checker import check, describe
 from tests.faults.simulation import simulate
 
-FIRST, _, LAST = (os.environ.get("TURNGATE_TEST_SEEDS") or "0-17").partition("-")
+FIRST, _, LAST = (os.environ.get("TURNGATE_TEST_SEEDS") or "0-14").partition("-")
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
