@@ -64,7 +64,7 @@ class Ledger:
 def form_of(reply: Reply) -> dict[str, str]:
     """`contact` is E.164, which Twilio wants, however the event spelled it."""
     scheme = "whatsapp:" if reply["channel"] == "whatsapp" else ""
-    ours = reply["metadata"].get("our_number") or os.environ["TWILIO_FROM"]
+    ours = str(reply["metadata"].get("our_number") or os.environ["TWILIO_FROM"])
     form = {"To": scheme + reply["contact"], "From": scheme + ours.removeprefix("whatsapp:")}
     if not (template := reply["template"]):
         return form | {"Body": reply["text"]}

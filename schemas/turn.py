@@ -140,8 +140,12 @@ class Turn(Record):
 
     @property
     def has_begun(self) -> bool:
-        """Whether it has got past its first pre-gates."""
-        return bool(self.steps or (self.run and self.run.phase != "starting"))
+        """Whether this attempt has got past its first pre-gates."""
+        return self.has_stepped or bool(self.run and self.run.phase != "starting")
+
+    @property
+    def has_stepped(self) -> bool:
+        return any(not step.carried for step in self.steps)
 
     @property
     def model_calls(self) -> int:
@@ -155,15 +159,11 @@ class Turn(Record):
         return (call for step in self.steps for call in step.calls)
 
     def settled_steps(self) -> list[Step]:
-        """What a later attempt must know: the actions that ran, and those that a reviewer rejected.
-
-        A workflow's step that did not succeed is left out, as it will be taken again.
-        """
-
-        def counts(call: Call) -> bool:
-            return call.outcome == "ok" if call.fixed else bool(call.action or call.outcome == "rejected")
-
-        steps = (Step(carried=True, calls=list(filter(counts, step.calls)), echo=step.echo) for step in self.steps)
+        """What a later attempt must know: the actions that were ordered, and those that a reviewer rejected."""
+        steps = (
+            Step(carried=True, calls=[c for c in step.calls if c.action or c.outcome == "rejected"], echo=step.echo)
+            for step in self.steps
+        )
         return [step for step in steps if step.calls]
 
     def next_call(self) -> Call | None:

@@ -117,7 +117,7 @@ def _opt_out_in(raw: bytes, policies: Policies) -> Event | None:
     """An opt-out counts whatever is wrong beside it: a bad field, a NaN, a raw line break or a stray byte."""
     with suppress(ValueError, RecursionError, Refused):
         text = _bare(raw[: limits.RESPONSE_BYTES]).decode(errors="replace")
-        fields = _tidied(json.loads(text, strict=False, parse_constant=lambda _: None))
+        fields = _tidied(json.loads(text, strict=False, parse_constant=str, parse_int=_small_integer))
         try:
             event = EVENT.validate_python(fields)
         except ValidationError as error:
@@ -126,6 +126,11 @@ def _opt_out_in(raw: bytes, policies: Policies) -> Event | None:
         if "\ufffd" not in event.contact + event.tenant and _opts_out(event, policies):
             return event
     return None
+
+
+def _small_integer(digits: str) -> int | str:
+    """orjson and CEL can't take one of more than 64 bits."""
+    return int(digits) if len(digits) < 19 else digits
 
 
 def _opts_out(event: Event, policies: Policies) -> bool:

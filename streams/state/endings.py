@@ -49,7 +49,7 @@ def stop(work: Work, turn: Turn, verdict: Verdict, stage: str) -> None:
     """End a turn on a verdict. A block is silent; a failure or a last bad draft gets the fallback."""
     if verdict.then != "block" and not turn.told_fallback:
         tell(work, turn, "fallback")
-    blocked: Status = "PRE_GATE_BLOCKED" if stage == "pre-gates" and not turn.steps else "POST_GATE_BLOCKED"
+    blocked: Status = "PRE_GATE_BLOCKED" if stage == "pre-gates" and not turn.has_stepped else "POST_GATE_BLOCKED"
     failed: Status = "INVALID" if verdict.reason == "MALFORMED_EVENT" else "FAILED"
     finish(work, turn, failed if verdict.then == "fail" else blocked, verdict, stage)
 

@@ -32,6 +32,8 @@ def expire(work: Work, kind: type[Record], name: str | None = None) -> None:
             }
         case Ended(at=at) if work.now - at > limits.REDRIVE_HORIZON:
             work.drop(Ended, name)
+        case Turn(finished=True, trail=[*_, last]) if work.now - last.at > limits.REDRIVE_HORIZON:
+            work.drop(Turn, name)  # The tool's result that it was kept for will not come now.
 
 
 def expire_conversation(work: Work, name: str) -> None:
@@ -69,6 +71,10 @@ def erase(work: Work) -> None:
 
 def _end(work: Work, turn: Turn) -> None:
     """An action that may have happened leaves a dead letter, as nothing else would tell a person."""
+    blank = {"text": "[erased]", "metadata": {}, **({"media": []} if turn.is_reply else {"data": {}})}
+    turn.event = turn.event.model_copy(update=blank)
+    for mark in turn.trail:
+        mark.detail = mark.span = mark.evidence = mark.arguments = None
     work.mark(turn, "erased")
     if (call := turn.next_call()) and call.action:
         detail = f"The contact was erased. The call to {call.tool} (Idempotency-Key {call.action}) may have happened."

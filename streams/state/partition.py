@@ -76,6 +76,11 @@ class Partition:
         effects, self.effects, self._works = self.effects, Effects(), {}
         return effects
 
+    @property
+    def held_back(self) -> int:
+        """Contacts that wait for a slot, or for the pace of tasks. A contact's own queue is not in it."""
+        return len(self._replies) + len(self._tasks)
+
     def next_timer(self, address: Address) -> datetime | None:
         return self._urgent.times.get(address) or self._sleepers.times.get(address)
 

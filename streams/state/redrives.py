@@ -1,9 +1,9 @@
 """Running a dead-lettered turn again. The new attempt starts from the pre-gates, knowing what the last one did."""
 
 from schemas import limits
-from schemas.events import Redrive
+from schemas.events import Message, Redrive, Task
 from schemas.ring import Received
-from schemas.turn import Ended, Run, Turn
+from schemas.turn import Ended, Turn
 from streams.state import arrivals, endings, memory
 from streams.state.work import Work
 
@@ -17,10 +17,12 @@ def on_redrive(work: Work, redrive: Redrive, entry: Received) -> None:
     if last and not (last.dead_lettered and last.attempt == redrive.attempt):
         return  # A repeat.
     event = redrive.event
-    at = event.at = event.at or (last.event.at if last else None) or work.now
-    if not last and (work.now - at > limits.DEDUPE_HORIZON or memory.is_repeat(work, event.id)):
-        _refuse(work, redrive)
+    if objection := _objection(work, event, last):
+        if not memory.is_repeat(work, f"redrive/{redrive.id}"):
+            # Without the turn's event, which would bring an erased person's words back.
+            endings.refuse_event(work, redrive, "MALFORMED_EVENT", objection, leaving_out={"event"})
         return
+    event.at = event.at or (last.event.at if last else None)
     work.drop(Ended, event.id)
     turn = arrivals.new_turn(work, event)
     turn.attempt = redrive.attempt + 1
@@ -33,27 +35,30 @@ def on_redrive(work: Work, redrive: Redrive, entry: Received) -> None:
         arrivals.refuse_tenant(work, turn)
 
 
+def _objection(work: Work, event: Message | Task, last: Turn | None) -> str | None:
+    if not last:
+        if event.at and work.now - event.at <= limits.DEDUPE_HORIZON and not memory.is_repeat(work, event.id):
+            return None  # It has never run.
+        return (
+            f"turn: there is no record of what {event.id} did, so a redrive could repeat an action. It had no dead "
+            f"letter, was erased, ended over {limits.REDRIVE_HORIZON.days} days ago, or ended under a release that "
+            "had no redrive. Publish it with a new id instead."
+        )
+    fixed = {"type", "task", "conversation", *(["data"] if _resumes(last) else [])}
+    if event.model_dump(include=fixed) != last.event.model_dump(include=fixed):
+        return "event: its type, task and conversation can't change, nor can the data of a workflow that has begun"
+    return None
+
+
+def _resumes(last: Turn) -> bool:
+    return bool(last.run and (last.run.position or any(call.assumed or call.outcome == "ok" for call in last.calls())))
+
+
 def _carry_over(last: Turn, turn: Turn) -> None:
     for name in CARRIED:
         setattr(turn, name, getattr(last, name))
     turn.steps = last.settled_steps()
-    if last.run and (last.run.position or turn.steps):
-        turn.run = _resumed(last.run, turn)
     for number, call in enumerate(turn.calls()):
         call.id = call.id if call.fixed else f"r{number:08d}"  # Or the new attempt's own could collide with them.
-
-
-def _resumed(run: Run, turn: Turn) -> Run:
-    """At the step where it stopped. The owner's approval is spent, so the steps that are left are classified anew."""
-    done = any(call.id == run.call_id for call in turn.calls())
-    return run.model_copy(update={"phase": "calling" if done else "ready", "approved": False})
-
-
-def _refuse(work: Work, redrive: Redrive) -> None:
-    if not memory.is_repeat(work, f"redrive/{redrive.id}"):
-        detail = (
-            f"turn: there is no record of what {redrive.turn} did, so a redrive could repeat an action. It had no dead "
-            f"letter, was erased, or ended over {limits.REDRIVE_HORIZON.days} days ago. Give it a new id instead."
-        )
-        # Without the turn's event, which would bring an erased person's words back.
-        endings.refuse_event(work, redrive, "MALFORMED_EVENT", detail, leaving_out={"event"})
+    if last.run and _resumes(last):  # The owner's approval is spent, so the steps that are left are classified anew.
+        turn.run = last.run.model_copy(update={"phase": "starting", "approved": False})

@@ -48,7 +48,7 @@ def on_answer(work: Work, turn: Turn, run: Run, answer: Answer) -> None:
 
 def finish_step(work: Work, turn: Turn, run: Run) -> None:
     """After a step's call has its outcome, or its reply has left. A failed step ends the run."""
-    call = turn.steps[-1].calls[0] if run.phase == "calling" else None
+    call = _call_of(turn, run) if run.phase == "calling" else None
     if call and call.outcome == "rejected":
         endings.finish(work, turn, "REJECTED")
     elif call and call.outcome != "ok":
@@ -62,6 +62,11 @@ def finish_step(work: Work, turn: Turn, run: Run) -> None:
 def take_step(work: Work, turn: Turn, run: Run) -> None:
     """The caller has just run the state gates."""
     step = _step(run)
+    if earlier := _call_of(turn, run):  # Before a redrive.
+        if earlier.outcome == "ok":
+            run.phase = "calling"
+            return
+        earlier.id = f"x{len(turn.steps):08d}"
     try:
         values = references.resolved({"arguments": step.arguments, "show": step.show, "reply": step.reply}, run.values)
     except MissingValue as missing:
@@ -107,6 +112,10 @@ def _go_on(work: Work, turn: Turn, run: Run) -> None:
     run.phase = "ready"
     if run.position == len(run.steps):
         endings.finish(work, turn, "SENT" if turn.outbound_count else "HANDLED")
+
+
+def _call_of(turn: Turn, run: Run) -> Call | None:
+    return next((call for call in turn.calls() if call.fixed and call.id == run.call_id), None)
 
 
 def _step(run: Run) -> WorkflowStep:

@@ -1,6 +1,7 @@
 import base64
 import json
 
+import orjson
 import pytest
 
 from schemas import limits
@@ -104,6 +105,12 @@ def test_an_opt_out_survives_json_that_is_not_quite_json(beside):
 
     assert read(sent(b"STOP")).keyword == "stop"
     assert read(sent(b"Hello")).kind == ("received" if b"ud83d" in beside else "unreadable")
+
+
+@pytest.mark.parametrize("number", [b"9" * 400, b"1e999"], ids=["integer", "float"])
+def test_a_number_out_of_range_beside_an_opt_out_does_not_reach_later_readers(number):
+    entry = read(as_bytes(message("m1", "STOP", metadata={"n": 0})).replace(b'"n": 0', b'"n": ' + number))
+    assert orjson.loads(entry.encode())["keyword"] == "stop"
 
 
 def test_an_opt_out_is_not_applied_to_a_contact_whose_name_is_garbled():

@@ -131,4 +131,4 @@ def test_a_flood_from_one_contact_takes_one_slot():
     rig.commit()
 
     assert rig.turns_in_the_ring == ["m0", "other"]
-    assert (rig.partition.waiting, len(rig.outputs["dead-letter"])) == (1000, 499)
+    assert (rig.partition.waiting, rig.partition.held_back, len(rig.outputs["dead-letter"])) == (1000, 0, 499)

@@ -43,6 +43,20 @@ def test_everything_expires_in_time_but_an_opt_out(rig):
     assert rig.outputs.endings[-1] == "m3 PRE_GATE_BLOCKED CONTACT_OPTED_OUT"
 
 
+def test_a_turn_that_was_kept_for_a_late_result_expires_too():
+    rig = Rig(**POLICY)
+    rig.publish(message("m1"))
+    rig.answer({"call": "book"})
+    rig.wait(minutes=5)
+    rig.publish(decide("m1/1"))
+    rig.answer("You're booked.")
+    assert "turn" in kinds(rig)
+
+    rig.wait(days=91)
+    rig.sweep()
+    assert kinds(rig) == []
+
+
 def test_a_sweep_of_fresh_records_changes_nothing(rig):
     before = dict(rig.store.records)
     rig.sweep()
@@ -98,8 +112,8 @@ def test_erasing_ends_every_unfinished_turn_and_owns_up_to_an_action_under_way()
     rig = Rig(**POLICY)
     rig.publish(message("held", "Secret"))
     rig.answer({"call": "pay", "with": {"name": "Secret"}})
-    rig.publish(message("calling"), message("queued"))
-    rig.answer({"call": "book"})
+    rig.publish(message("calling", "Secret", metadata={"is": "Secret"}), task("queued", "ping", data={"is": "Secret"}))
+    rig.answer({"call": "book", "with": {"name": "Secret"}})
     rig.publish(event("contact", erase=True), decide("held/1"))
     rig.result()
     rig.wait(days=1)
@@ -107,5 +121,5 @@ def test_erasing_ends_every_unfinished_turn_and_owns_up_to_an_action_under_way()
     assert sorted(rig.outputs.endings) == ["calling FAILED OUTCOME_UNKNOWN", "held REJECTED", "queued REJECTED"]
     assert rig.orders[0].action in rig.outputs["dead-letter"][0]["detail"]
     assert rig.outputs.reviews == ["held/1 action open", "held/1 action withdrawn"]
-    assert "Secret" not in str(rig.outputs["review"][-1])
+    assert "Secret" not in str([rig.outputs["review"][-1], rig.outputs["dead-letter"], rig.outputs["audit"]])
     assert (rig.outputs.texts, len(rig.orders), kinds(rig)) == ([TEMPLATES.held], 1, ["seen"])

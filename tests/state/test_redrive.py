@@ -103,7 +103,11 @@ def test_a_workflow_goes_on_at_the_step_that_failed_and_its_approval_is_spent():
     rig.answer("You're booked.")
     rig.publish(decide("t1/1"))
     rig.result("failed")
-    rig.publish(redrive(last_letter(rig)))
+    letter = last_letter(rig)
+    rig.publish(redrive(letter, event={**letter["event"], "data": {"sum": 6}}))
+    assert "can't change" in last_letter(rig)["detail"]
+    rig.publish(redrive(letter))
+    rig.answer()
     assert rig.outputs.reviews[-1] == "t1/2 action open"
     rig.publish(decide("t1/2"))
     rig.result()
@@ -111,6 +115,60 @@ def test_a_workflow_goes_on_at_the_step_that_failed_and_its_approval_is_spent():
     assert [order.tool for order in rig.orders] == ["book", "pay", "pay"]
     assert rig.outputs.texts == ["You're booked."]
     assert rig.outputs.endings == ["t1 FAILED TOOL_FAILED", "t1 SENT"]
+
+
+GREEN = {"look": {"risk": "green"}, "pay": {"risk": "green"}}
+FLOW = {"flow": {"steps": [{"tool": "look"}, {"tool": "pay"}]}}
+
+
+def run_flow(rig, name, outcome):
+    rig.publish(task(name, "flow"))
+    rig.answer()
+    rig.result()
+    rig.result(outcome)
+
+
+def test_a_task_that_was_sent_again_meanwhile_is_held_as_a_duplicate():
+    rig = Rig(tools=GREEN, tasks={"chase": {"risk": "green", "purpose": "transactional"}})
+    rig.publish(task("t1", "chase"))
+    rig.answer({"call": "pay"})
+    rig.result("failed")
+    rig.answer()
+    rig.publish(task("t2", "chase"))
+    rig.answer("Hello.")
+    rig.publish(redrive(last_letter(rig)))
+    rig.answer({"call": "pay"})
+
+    assert [review["reason"] for review in rig.outputs["review"]] == ["DUPLICATE_TASK"]
+
+
+def test_a_resumed_workflow_passes_the_pre_gates_again():
+    rule = {"at": "pre", "when": "has(contact.attributes.fraud)", "then": "review", "reason": "FRAUD"}
+    rig = Rig(tools=GREEN, workflows=FLOW, rules=[rule])
+    run_flow(rig, "t1", "failed")
+    rig.publish(event("contact", attributes={"fraud": True}), redrive(last_letter(rig)))
+    rig.answer()
+    assert (rig.outputs.reviews, len(rig.orders)) == (["t1/1 turn open"], 2)
+
+    rig.publish(decide("t1/1"))
+    rig.answer()
+    assert [order.tool for order in rig.orders] == ["look", "pay", "pay"]
+
+
+@pytest.mark.parametrize("in_time", [True, False])
+def test_a_late_success_still_counts_after_a_redrive(in_time):
+    rig = Rig(tools=GREEN, workflows=FLOW)
+    run_flow(rig, "t1", "unknown")
+    rig.publish(decide("t1/1", "reject"))
+    rig.publish(redrive(last_letter(rig)))
+    if not in_time:
+        rig.answer()
+    rig.result("ok", order=1)
+    if in_time:
+        rig.answer()
+
+    assert rig.outputs.reviews[-1] == "t1/2 outcome open"
+    assert len(rig.orders) == (2 if in_time else 3)
 
 
 def test_a_task_can_be_redriven_with_the_data_that_it_lacked():
@@ -136,17 +194,17 @@ def test_a_burst_is_redriven_whole():
     assert rig.outputs["audit"][-1]["covers"] == ["m1"]
 
 
-@pytest.mark.parametrize("why", ["answered", "expired", "erased"])
+@pytest.mark.parametrize("why", ["answered", "expired", "undated", "erased"])
 def test_a_turn_of_which_nothing_is_known_is_refused(rig, why):
     letter = last_letter(rig)
     if why == "answered":
         rig.publish(message("m2"))
         rig.answer("Hello.")
         letter = {**letter, "turn": "m2", "event": message("m2")}
-    elif why == "expired":
+    elif why in ("expired", "undated"):
         rig.wait(days=32)
         rig.sweep()
-        letter["event"]["at"] = rig.outputs["audit"][0]["at"]
+        letter["event"]["at"] = letter["event"]["at"] if why == "expired" else None
     else:
         rig.publish(event("contact", erase=True))
     again = redrive(letter)

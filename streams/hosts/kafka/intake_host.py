@@ -22,7 +22,7 @@ from streams.topology import LOG, Envelope
 
 BATCH = 500
 COMMIT_SECONDS = 0.5
-# `bulk` waits while `state` is further behind than this, or has more turns than this waiting in a partition.
+# `bulk` waits while `state` is further behind than this, or more contacts than this wait for a slot in a partition.
 BEHIND_SECONDS = 2
 MOST_WAITING = 100
 WATCH_SECONDS = 0.5

@@ -47,7 +47,7 @@ class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
             self._member.unsubscribe()
 
     async def _report(self) -> None:
-        """The group's offsets are only for others to see: lag, and in the metadata how many turns are waiting."""
+        """The group's offsets are only for others to see: lag, and in the metadata how many contacts wait to start."""
         ready = {owner.place: (owner, owner.partition) for owner in self._owners.values() if owner.partition}
         reporting.gauges([partition for _, partition in ready.values()], len(self._owners) - len(ready))
         metrics.LAG.labels("state").set(sum(owner.lag for owner, _ in ready.values()))
@@ -55,7 +55,7 @@ class StateHost(ConsumerRebalanceListener):  # type: ignore[misc]
             return
         self._shared.health.beat("state")
         offsets = {
-            place: OffsetAndMetadata(owner.committed, str(partition.waiting))
+            place: OffsetAndMetadata(owner.committed, str(partition.held_back))
             for place, (owner, partition) in ready.items()
             if owner.committed is not None
         }
