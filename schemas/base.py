@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, StringConstraints
-from pydantic_core import PydanticCustomError, to_json
+from pydantic_core import PydanticCustomError, PydanticUndefined, to_json
 
 from schemas import limits
 
@@ -21,6 +21,13 @@ TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-
 
 class Model(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        """Pydantic would deep-copy each empty default, which was a tenth of the work of a step in `state`."""
+        for field in cls.__pydantic_fields__.values():
+            if field.default in ([], {}):
+                field.default_factory, field.default = type(field.default), PydanticUndefined
 
 
 class Record(Model):
@@ -52,6 +59,8 @@ def too_deep(value: object, levels: int = limits.NESTING) -> bool:
 
 def at_most(limit: int) -> Callable[[T], T]:
     def check(value: T) -> T:
+        if not value or (isinstance(value, str) and len(value) * len("\\u0000") <= limit):
+            return value
         if too_deep(value):
             raise PydanticCustomError("too_large", f"is nested more than {limits.NESTING} levels deep")
         if size(value) > limit + len('""'):

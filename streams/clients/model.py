@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any
 
 import aiohttp
@@ -135,10 +136,9 @@ class ModelClient:
         return completion.choices[0]
 
     async def _request(self, policy: Policy, body: Json, headers: dict[str, str]) -> Completion:
-        base = URL(policy.agent.base_url)
-        url = base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True)
+        url = _completions_url(policy.agent.base_url)
         try:
-            response = await http.post(self._session, str(url), body, headers, policy.agent.timeout_seconds)
+            response = await http.post(self._session, url, body, headers, policy.agent.timeout_seconds)
         except http.NoResponse as error:
             raise ModelUnavailable(str(error)) from None
         if response.status != 200:
@@ -152,6 +152,12 @@ class ModelClient:
         if size(completion.choices[0]) > limits.TEXT_BYTES:
             raise ModelUnavailable(f"answered with more than {limits.TEXT_BYTES:,} bytes", passing=False)
         return completion
+
+
+@cache
+def _completions_url(base_url: str) -> str:
+    base = URL(base_url)
+    return str(base.with_path(f"{base.path.rstrip('/')}/chat/completions", keep_query=True))
 
 
 def _complaint(response: http.Response, policy: Policy) -> str:

@@ -16,6 +16,8 @@ def _emphasis(mark: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w*~/=]){mark}(?=[^\s*_~])([^\n]{{1,300}}?)(?<=\S){mark}(?![\w*~/])")
 
 
+# Each of the patterns below needs one of these.
+MARKUP = re.compile(r"[`*_~#>+•\[]|- ?-")
 FENCE = re.compile(r"^```\w*\n?", re.MULTILINE)
 RULE = re.compile(r"^ {0,3}(?:[-*_] ?){3,}$\n?", re.MULTILINE)
 HEADING = re.compile(r"^ {0,3}#{1,6} +(.+)$", re.MULTILINE)
@@ -42,11 +44,10 @@ def fit(draft: str, channel: str) -> str:
     text = THOUGHTS.sub("", draft).replace("\r\n", "\n").strip()
     if channel == "whatsapp":
         return _restyled(STRUCK.sub(r"~\1~", text), bold="*")
-    if channel not in ("sms", "x"):
-        return text
-    text = CODE.sub(r"\1", QUOTE.sub("", _restyled(FENCE.sub("", text), bold="")))
-    for pattern in ITALIC:
-        text = pattern.sub(r"\1", text)
+    if channel in ("sms", "x") and MARKUP.search(text):
+        text = CODE.sub(r"\1", QUOTE.sub("", _restyled(FENCE.sub("", text), bold="")))
+        for pattern in ITALIC:
+            text = pattern.sub(r"\1", text)
     return _gsm_if_possible(text.strip()) if channel == "sms" else text.strip()
 
 

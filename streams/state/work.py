@@ -98,7 +98,7 @@ class Work:
         if slot not in self._records:
             stored = self._stored[slot] = self.store.get(self._key(kind, name))
             self._records[slot] = kind.model_validate_json(stored) if stored else None
-        return cast(R | None, self._records[slot])
+        return cast("R | None", self._records[slot])
 
     def load(self, kind: type[R], name: str | None = None) -> R:
         """The stored record, or a blank one. It is written back if it changes."""
