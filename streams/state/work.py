@@ -75,6 +75,8 @@ class Effects:
     answered: list[datetime] = field(default_factory=list)
     """When each message was written that has now been answered with no person's help."""
     ring_is_slow: bool = False
+    created: int = 0
+    """New records that only a sweep will remove."""
 
 
 @dataclass
@@ -125,6 +127,7 @@ class Work:
                 value = None
             if value != self._stored[slot]:
                 self.effects.changes[self._key(*slot)] = value
+                self.effects.created += not self._stored[slot] and slot[0] not in (Agenda, Turn, Review)
 
     def _key(self, kind: type[Record], name: str | None) -> bytes:
         return PREFIX[kind] + self.key + (b"/" + key_of(name) if name is not None else b"")

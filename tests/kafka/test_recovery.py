@@ -2,6 +2,7 @@ import signal
 import struct
 import time
 from collections import Counter
+from contextlib import closing
 
 from aiokafka import TopicPartition as Place
 from aiokafka.consumer.fetcher import READ_COMMITTED, PartitionRecords
@@ -177,3 +178,22 @@ def test_a_control_batch_that_compaction_has_emptied_is_passed_over():
 
     assert list(records) == []
     assert records.next_fetch_offset == offset + 1
+
+
+def test_a_worker_expires_an_old_conversation_that_nobody_touches_and_keeps_the_opt_out(cluster, world):
+    world.write_policy(cluster.policy, conversation_days=1e-6)
+    cluster.create_topics(partitions=1)
+    worker = cluster.start("intake", "state")
+    cluster.publish(message("m1", "STOP", contact="ann"))
+    cluster.wait_for_audits(1)
+    cluster.stop(worker)
+    cluster.start("state")
+
+    def stored():
+        consumer = Consumer({"bootstrap.servers": cluster.servers, "group.id": "probe", "enable.auto.commit": False})
+        with closing(consumer):
+            consumer.assign([TopicPartition(cluster.topic("changelog"), 0, 0)])
+            return {record.key(): record.value() for record in consumer.consume(1000, 1)}
+
+    cluster.wait_for(lambda: stored().get(b"history/default/ann/default", b"not read") is None)
+    assert b'"opted_out":true' in stored()[b"contact/default/ann"]

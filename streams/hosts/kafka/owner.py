@@ -26,7 +26,8 @@ POLL_SECONDS = 0.1
 # A batch with no output and no order can share the next one's transaction.
 LINGER_SECONDS = 0.15
 COMMIT_SECONDS = 30
-SWEPT_EACH_SECOND = 50
+SWEEP_SECONDS, SWEEP_RECORDS = 0.25, 5
+SECONDS_BETWEEN_ROUNDS = 3600
 
 log = structlog.get_logger()
 
@@ -47,7 +48,7 @@ class Owner:
         self.place = TopicPartition(self.shared.settings.named(LOG), self.number)
         self._changelog = TopicPartition(self.shared.settings.named(CHANGELOG), self.number)
         self._handed_on: list[asyncio.Future[Any]] = []
-        self._next_sweep = 0.0
+        self._next_sweep, self._created = 0.0, 0
 
     async def serve(self) -> None:
         """Until told to leave. After any error, nothing in memory may be used again: call this anew."""
@@ -91,8 +92,7 @@ class Owner:
                 checkpoint.offset = record.offset + 1
             partition.admit(now)
             if time.monotonic() >= self._next_sweep:
-                self._next_sweep = time.monotonic() + 1
-                checkpoint.swept = partition.sweep(checkpoint.swept, SWEPT_EACH_SECOND, now)
+                self._sweep(partition, checkpoint, now)
             self.lag = max((consumer.highwater(self.place) or 0) - checkpoint.offset, 0) if checkpoint.offset else 0
             # 1. Hand-offs, outside the transaction. If it fails, their tickets were never stored and count for nothing.
             effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
@@ -101,6 +101,12 @@ class Owner:
                 effects.hand_offs.clear()
             if effects.orders or (effects.outputs and not effects.ring_is_slow):
                 return
+
+    def _sweep(self, partition: Partition, checkpoint: Checkpoint, now: datetime) -> None:
+        """A little faster than state grows, so that a round always ends."""
+        most, self._created = SWEEP_RECORDS + min(self._created, BATCH), 0
+        checkpoint.swept = partition.sweep(checkpoint.swept, most, now)
+        self._next_sweep = time.monotonic() + (SWEEP_SECONDS if checkpoint.swept else SECONDS_BETWEEN_ROUNDS)
 
     async def _commit(self, producer: Any, effects: Effects, store: DiskStore, checkpoint: Checkpoint) -> None:
         async with asyncio.timeout(COMMIT_SECONDS):
@@ -112,6 +118,7 @@ class Owner:
             with metrics.COMMIT_SECONDS.time():
                 offset = await self._transact(producer, effects, checkpoint)
         self.committed = checkpoint.offset
+        self._created += effects.created
         # 3. The local copy. If this is missed, the changelog supplies it.
         store.write(effects.changes, Bookmark(offset=offset, lineage=checkpoint.lineage))
         # 4. Tool calls, now that they are on record as started. If one is missed, its deadline finds out.
