@@ -96,10 +96,12 @@ class People:
         return [*self._chance.choice([self._request, self._burst, self._task])(lifts), block]
 
     def _task(self, lifts):
-        name = self._chance.choice(["ping", "news", "promo", "promo", "remind", "invoice", "invoice"])
+        name = self._chance.choice(["ping", "news", "promo", "remind", "invoice", "invoice"])
         # Tasks with the same data repeat each other, which the intent gates hold for review.
         ref = next(self._numbers) if name == "invoice" else self._chance.randrange(4)
-        return [{"type": "task", "task": name, "data": {"ref": ref}, "topic": "bulk" if name == "promo" else "inbound"}]
+        if name == "promo":  # The second is over the cap.
+            return [{"type": "task", "task": name, "data": {"ref": ref + n}, "topic": "bulk"} for n in range(2)]
+        return [{"type": "task", "task": name, "data": {"ref": ref}}]
 
     def _other(self, lifts):
         chance = self._chance

@@ -29,7 +29,8 @@ class Model:
                 turn, chance.choice(["revise", "revise", "stop"]), values={"amount": chance.randrange(99)}
             )
         if "That draft was not sent" in last["content"]:
-            return self._draft("Sorry, I couldn't do that.")
+            in_doubt = "still being checked" in last["content"].rpartition("That draft was not sent")[2]
+            return self._draft("The team is still checking." if in_doubt else "Sorry, I couldn't do that.")
         if last["role"] == "tool":  # Whatever the result was.
             booking = messages[-2]["tool_calls"][0]["function"]["name"] == "book"
             return self._draft("You're booked." if booking else "Thanks for waiting.")

@@ -15,9 +15,11 @@ def harms(run, findings):
     letters = [f"{each['turn']}: {each['reason']}: {each['detail']}" for each in outputs["dead-letter"]]
     failures = ("MODEL_UNAVAILABLE", "TIMED_OUT", "GATE_ERROR")
     late = [reply for reply in outputs["outbound"] if run.banned_since and time_of(reply) > run.banned_since]
+    causes = {each["turn"]: letter for each, letter in zip(outputs["dead-letter"], letters, strict=True)}
+    fallbacks = [reply["turn"] for reply in outputs["outbound"] if reply["text"] == FALLBACK]
     return {
         **findings,
-        "fallbacks sent": [reply["turn"] for reply in outputs["outbound"] if reply["text"] == FALLBACK],
+        "fallbacks sent": [causes.get(turn, turn) for turn in fallbacks],
         "turns failed by an outage or an error": [each for each in letters if each.split(": ")[1] in failures],
         "replies against a policy that `state` had": [reply["turn"] for reply in late if FLOURISH in reply["text"]],
         "exits on SIGTERM with a status other than 0": run.unclean_stops,
