@@ -12,7 +12,7 @@ from benchmarks.report import Goal, Report
 from benchmarks.turngate_chain import TurngateChain
 from streams.hosts.kafka.settings import Settings
 
-LEAST_SHARE_OF_BULK_RATE = 0.5
+LEAST_SHARE_OF_BULK_RATE = 0.25  # Tasks give way to replies, so a busy machine has fewer.
 LONGEST_BULK_PAUSE_SECONDS = 4
 
 

@@ -17,6 +17,7 @@ def send(
     """The caller has just run the state gates, unless this is a compliance answer."""
     event, purpose = turn.event, purpose or turn.purpose
     turn.outbound_count += 1
+    work.effects.for_a_customer |= turn.is_reply
     if turn.is_reply and event.at and turn.attempt == 1 and not turn.review_count:
         work.effects.answered.append(event.at)
     work.emit(

@@ -46,6 +46,7 @@ def on_answer(work: Work, answer: Answer) -> None:
     if answer.worked is not None and work.agenda.deadline:
         round_trip = work.policy.agent.deadline_seconds - (work.agenda.deadline - work.now).total_seconds()
         work.effects.ring_is_slow |= round_trip - answer.worked > MOST_QUEUED_SECONDS
+        work.effects.queued += [round_trip - answer.worked] if turn.is_reply else []
     turn.ticket = work.agenda.deadline = None
     turn.trail += answer.trail
     if new_steps := answer.steps[len(turn.steps) :]:
@@ -86,6 +87,7 @@ def _hand_off(work: Work, turn: Turn) -> None:
     lap.repeats = repeats.earlier_turn(work, turn)
     turn.recheck = False
     work.mark(turn, "enriched")
+    work.effects.for_a_customer |= turn.is_reply
     work.effects.hand_offs.append(Envelope(RING[0], work.key, lap.encode()))
 
 

@@ -6,7 +6,7 @@ It holds only an index of the stored agendas, so a host can rebuild it at any ti
 import math
 from collections import OrderedDict
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from pydantic import TypeAdapter
@@ -15,7 +15,7 @@ from schemas.policy import Policies
 from schemas.ring import Entry, Tick
 from schemas.state import Agenda
 from streams.state import forgetting, machine
-from streams.state.timers import Address, Pace, Timers
+from streams.state.timers import Address, Delay, Pace, Timers
 from streams.state.work import PREFIX, Effects, Store, Work, parts_of
 
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
@@ -42,6 +42,7 @@ class Partition:
         # A crowd that wakes when the hours open must not hold up a deadline, or a customer who has paused.
         self._urgent, self._sleepers = Timers(), Timers()
         self._starting, self._waking = Pace(tasks_per_second), Pace(tasks_per_second)
+        self._delay = Delay()
         for key, value in store.scan(PREFIX[Agenda]):
             tenant, contact = parts_of(key)[1]
             self._index((tenant, contact), Agenda.model_validate_json(value))
@@ -53,7 +54,9 @@ class Partition:
         self.admit(now)
 
     def admit(self, now: datetime) -> None:
-        if self.effects.ring_is_slow:  # The stages take laps in order, so more tasks would be ahead of replies.
+        # The stages take laps in order, so more tasks would be ahead of replies.
+        queued, self.effects.queued = self.effects.queued, []
+        if any([self._delay.is_unusual(seconds, now) for seconds in queued]) or self.effects.ring_is_slow:
             self._starting.slow_down(now)
         while self._replies and len(self.running) < self._slots:
             self._step(self._replies.popitem(last=False)[0], now, machine.admit)
@@ -80,6 +83,11 @@ class Partition:
     def held_back(self) -> int:
         """Contacts that wait for a slot, or for the pace of tasks. A contact's own queue is not in it."""
         return len(self._replies) + len(self._tasks)
+
+    def needs_the_clock(self, now: datetime) -> bool:
+        """Whether something may start or fall due within a second, with no new entry."""
+        soon = now + timedelta(seconds=1)
+        return bool(self._tasks) or self._urgent.is_due(soon) or self._sleepers.is_due(soon)
 
     def next_timer(self, address: Address) -> datetime | None:
         return self._urgent.times.get(address) or self._sleepers.times.get(address)

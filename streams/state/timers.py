@@ -1,4 +1,4 @@
-"""When things are due, and how fast a crowd of them may go."""
+"""When things are due, and how fast a crowd of them may go without delaying replies."""
 
 import heapq
 from datetime import datetime, timedelta
@@ -9,6 +9,9 @@ Address = tuple[str, str]
 
 CATCH_UP = timedelta(seconds=0.25)
 RECOVERY = timedelta(seconds=30)
+# The least delay that was seen counts for a second more after this long.
+FORGETTING = timedelta(minutes=15)
+SPARE_SECONDS = 0.075
 
 
 class Timers:
@@ -59,3 +62,15 @@ class Pace:
 
     def _share_at(self, now: datetime) -> float:
         return min(self._share + abs(now - self._slowed) / RECOVERY, 1)
+
+
+class Delay:
+    """How long replies wait between the stages. What is usual depends on the network, so it is learnt."""
+
+    def __init__(self) -> None:
+        self._least, self._seen = 0.0, EARLIEST
+
+    def is_unusual(self, seconds: float, now: datetime) -> bool:
+        self._least = min(max(seconds, 0), self._least + abs(now - self._seen) / FORGETTING)
+        self._seen = now
+        return seconds > 2 * self._least + SPARE_SECONDS

@@ -74,7 +74,11 @@ class Effects:
     marks: list[Mark] = field(default_factory=list)
     answered: list[datetime] = field(default_factory=list)
     """When each message was written that has now been answered with no person's help."""
+    for_a_customer: bool = False
+    """Whether any of it is for someone who wrote in, and is waiting."""
     ring_is_slow: bool = False
+    queued: list[float] = field(default_factory=list)
+    """For each lap of a reply that came back, the seconds that it spent between the stages."""
     created: int = 0
     """New records that only a sweep will remove."""
 

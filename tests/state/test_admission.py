@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from schemas import limits
 from schemas.ring import Answer
 from streams import intake
@@ -95,6 +97,19 @@ def test_tasks_slow_down_while_laps_queue_for_the_stages_and_pick_up_again():
 
     started_in(rig, 30)
     assert started_in(rig, 1) == 20
+
+
+@pytest.mark.parametrize(("delays", "slowed"), [([0.3, 0.3, 0.4], False), ([0.02, 0.03, 0.3], True)])
+def test_tasks_slow_down_when_replies_wait_longer_than_is_usual_here(delays, slowed):
+    rig = Rig(slots=1000, tasks_per_second=20, tasks=TASKS)
+    for number, seconds in enumerate(delays):
+        rig.publish(message(f"m{number}"))
+        answer = Answer.model_validate_json(rig.run_lap("Hello."))
+        rig.wait(seconds=seconds)
+        rig.append(answer.model_copy(update={"worked": 0}).encode())
+    crowd(rig, 200)
+
+    assert (started_in(rig, 1) < 15) == slowed
 
 
 def test_a_slow_model_does_not_slow_tasks_down():

@@ -23,6 +23,7 @@ from pydantic import ValidationError
 from schemas.ring import Lap
 from streams import metrics
 from streams.hosts.kafka import connect
+from streams.hosts.kafka.outbox import TASK_PATIENCE_SECONDS
 from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.shared import Shared
 from streams.stages import run_stage
@@ -32,7 +33,6 @@ COMMIT_SECONDS = 1
 DRAIN_SECONDS = 20
 WATCH_SECONDS = 2
 QUEUE_SECONDS = 0.2
-TASK_PATIENCE_SECONDS = 0.025
 MOST_PATIENCE_SECONDS = 0.1
 
 log = structlog.get_logger()

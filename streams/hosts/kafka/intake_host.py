@@ -23,7 +23,7 @@ from streams.topology import LOG, Envelope
 BATCH = 500
 COMMIT_SECONDS = 0.5
 # `bulk` waits while `state` is further behind than this, or more contacts than this wait for a slot in a partition.
-BEHIND_SECONDS = 2
+BEHIND_SECONDS = 3
 MOST_WAITING = 100
 WATCH_SECONDS = 0.5
 
@@ -47,7 +47,7 @@ class IntakeHost:
     async def _pump(self, group: str, topics: list[str], per_second: float | None) -> None:
         shared, settings = self._shared, self._shared.settings
         names = {settings.named(topic): topic for topic in topics}
-        most = max(1, min(BATCH, int(per_second / 50))) if per_second else BATCH
+        most = max(1, min(BATCH, int(per_second / 10))) if per_second else BATCH
         offsets: dict[TopicPartition, int] = {}
         next_commit = next_read = 0.0
         async with connect.consumer(settings, group) as consumer:

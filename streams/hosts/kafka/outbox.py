@@ -16,6 +16,7 @@ from streams.hosts.kafka.settings import Settings
 from streams.topology import LOG, Envelope
 
 LAPS_TO_A_PARTITION = 50
+TASK_PATIENCE_SECONDS = 0.03
 
 
 class Outbox:

@@ -15,6 +15,7 @@ from aiokafka import TopicPartition
 from schemas.ring import Order
 from streams import metrics
 from streams.hosts.kafka import connect, reporting
+from streams.hosts.kafka.outbox import TASK_PATIENCE_SECONDS
 from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.store import CHECKPOINT, Bookmark, Checkpoint, DiskStore
 from streams.state.partition import Partition
@@ -22,11 +23,13 @@ from streams.state.work import Effects
 from streams.topology import CHANGELOG, LOG, Envelope
 
 BATCH = 500
-POLL_SECONDS = 0.1
-# A batch with no output and no order can share the next one's transaction.
-LINGER_SECONDS = 0.15
+POLL_SECONDS, IDLE_POLL_SECONDS = 0.1, 0.5
+# How long a change may wait to share a later transaction, if no output or order waits with it.
+LINGER_SECONDS = 0.5
+# An output waits if it is not for a customer who wrote in, or under a backlog, where fewer commits get through sooner.
+OUTPUT_LINGER_SECONDS = 0.25
 COMMIT_SECONDS = 30
-SWEEP_SECONDS, SWEEP_RECORDS = 0.25, 5
+SWEEP_SECONDS, SWEEP_RECORDS = 0.5, 5
 SECONDS_BETWEEN_ROUNDS = 3600
 
 log = structlog.get_logger()
@@ -80,10 +83,11 @@ class Owner:
         return Partition(store, self.shared.policies, lambda: token_hex(8), settings.turns_per_partition, pace)
 
     async def _gather(self, consumer: Any, partition: Partition, checkpoint: Checkpoint) -> None:
-        """Apply batches until someone waits for the commit. Under a backlog, fewer commits get through it sooner."""
-        effects, until = partition.effects, time.monotonic() + LINGER_SECONDS
-        while time.monotonic() < until and not self.leaving:
-            records = (await consumer.getmany(timeout_ms=POLL_SECONDS * 1000, max_records=BATCH)).get(self.place, [])
+        """Apply batches until someone waits for the commit, or the first of them has waited long enough."""
+        effects, first = partition.effects, None
+        while not self.leaving:
+            seconds = POLL_SECONDS if first or partition.needs_the_clock(datetime.now(UTC)) else IDLE_POLL_SECONDS
+            records = (await consumer.getmany(timeout_ms=seconds * 1000, max_records=BATCH)).get(self.place, [])
             if records and checkpoint.offset not in (None, records[0].offset):
                 log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
             now = datetime.now(UTC)
@@ -96,10 +100,13 @@ class Owner:
             self.lag = max((consumer.highwater(self.place) or 0) - checkpoint.offset, 0) if checkpoint.offset else 0
             # 1. Hand-offs, outside the transaction. If it fails, their tickets were never stored and count for nothing.
             effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
+            hurry, effects.for_a_customer = effects.for_a_customer and not effects.ring_is_slow, False
             if effects.hand_offs:
-                self._handed_on.append(self.shared.outbox.put(effects.hand_offs))
+                self._handed_on.append(self.shared.outbox.put(effects.hand_offs, 0 if hurry else TASK_PATIENCE_SECONDS))
                 effects.hand_offs.clear()
-            if effects.orders or (effects.outputs and not effects.ring_is_slow):
+            first = first or (time.monotonic() if records else None)
+            linger = LINGER_SECONDS if not effects.outputs else 0 if hurry else OUTPUT_LINGER_SECONDS
+            if effects.orders or not first or time.monotonic() >= first + linger:
                 return
 
     def _sweep(self, partition: Partition, checkpoint: Checkpoint, now: datetime) -> None:

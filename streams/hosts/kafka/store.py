@@ -8,7 +8,7 @@ from typing import Any
 
 from aiokafka import TopicPartition
 from pydantic import Field
-from rocksdict import Options, Rdict, WriteBatch
+from rocksdict import BlockBasedOptions, Cache, Options, Rdict, WriteBatch
 
 from schemas.base import Record
 from streams.hosts.kafka.topics import TopicError
@@ -16,6 +16,7 @@ from streams.topology import TOMBSTONE_DAYS
 
 CHECKPOINT = b"checkpoint"
 BOOKMARK = b"bookmark"
+CACHE = Cache(32 * 1024 * 1024)  # For all of a worker's partitions together.
 # An older copy could miss deletions whose tombstones Kafka has dropped, and bring a finished turn back to life.
 TRUSTED_SECONDS = TOMBSTONE_DAYS * 86400 / 2
 
@@ -51,6 +52,10 @@ class DiskStore:
         self._options = Options(raw_mode=True)
         self._options.set_write_buffer_size(8 * 1024 * 1024)
         self._options.set_keep_log_file_num(2)
+        tables = BlockBasedOptions()
+        tables.set_bloom_filter(10, False)  # Half of a turn's lookups are for records that don't exist.
+        tables.set_block_cache(CACHE)
+        self._options.set_block_based_table_factory(tables)
         try:
             self._db = Rdict(self._path, self._options)
         except Exception as error:  # rocksdict raises nothing more specific.

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable
+from importlib import import_module
 
 import structlog
 
@@ -22,11 +23,6 @@ from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.state_host import StateHost
 
-if sys.platform == "win32":
-    from asyncio import run as run_loop
-else:
-    from uvloop import run as run_loop
-
 log = structlog.get_logger()
 
 
@@ -34,7 +30,9 @@ def run(stages: list[str], settings: Settings, policies: Policies) -> None:
     """Until SIGTERM or Ctrl-C, which drain it; a second Ctrl-C kills. If one stage fails, all stop."""
     gc.freeze()  # Or each full collection would pause every turn to walk the imported modules.
     gc.set_threshold(20_000)
-    run_loop(serve(stages, settings, policies))
+    if sys.platform != "win32":  # As a policy, so that Faust's consumer thread has it too.
+        asyncio.set_event_loop_policy(import_module("uvloop").EventLoopPolicy())
+    asyncio.run(serve(stages, settings, policies))
 
 
 async def serve(stages: list[str], settings: Settings, policies: Policies) -> None:
