@@ -56,7 +56,7 @@ class Partition:
     def admit(self, now: datetime) -> None:
         # The stages take laps in order, so more tasks would be ahead of replies.
         queued, self.effects.queued = self.effects.queued, []
-        if any([self._delay.is_unusual(seconds, now) for seconds in queued]) or self.effects.ring_is_slow:
+        if any(self._delay.is_unusual(seconds, now) for seconds in queued) or self.effects.ring_is_slow:
             self._starting.slow_down(now)
         while self._replies and len(self.running) < self._slots:
             self._step(self._replies.popitem(last=False)[0], now, machine.admit)

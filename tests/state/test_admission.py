@@ -1,10 +1,16 @@
+import asyncio
 from datetime import timedelta
+from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from schemas import limits
 from schemas.ring import Answer
 from streams import intake
+from streams.hosts.kafka.owner import Owner
+from streams.hosts.kafka.settings import Settings
+from streams.hosts.kafka.store import Checkpoint
 from tests.support.records import PHONE, as_bytes, event, message, task
 from tests.support.rig import Rig
 
@@ -147,3 +153,21 @@ def test_a_flood_from_one_contact_takes_one_slot():
 
     assert rig.turns_in_the_ring == ["m0", "other"]
     assert (rig.partition.waiting, rig.partition.held_back, len(rig.outputs["dead-letter"])) == (1000, 0, 499)
+
+
+def test_a_backlog_in_one_partition_leaves_the_event_loop_to_the_others():
+    rig = Rig()
+    entries = (intake.read(as_bytes(message(f"m{number}")), {}, rig.now, rig.policies) for number in range(50))
+    records = [SimpleNamespace(offset=offset, value=entry.encode()) for offset, entry in enumerate(entries)]
+    owner, checkpoint = Owner(0, SimpleNamespace(settings=Settings()), None), Checkpoint(partitions=1)
+
+    async def watch():
+        applying, seen = asyncio.create_task(owner._apply(records, rig.partition, checkpoint)), [0]
+        while not applying.done():
+            await asyncio.sleep(0)
+            seen.append(checkpoint.offset)
+        return seen
+
+    seen = asyncio.run(watch())
+    assert seen[-1] == 50
+    assert max(later - earlier for earlier, later in pairwise(seen)) <= 5

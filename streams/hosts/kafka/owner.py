@@ -22,14 +22,16 @@ from streams.state.partition import Partition
 from streams.state.work import Effects
 from streams.topology import CHANGELOG, LOG, Envelope
 
-BATCH = 500
+BATCH = 50
+# A commit takes many turns of the event loop. If each were long, an order could expire before its tool was called.
+RECORDS_AT_A_TIME = 3
 POLL_SECONDS, IDLE_POLL_SECONDS = 0.1, 0.5
 # How long a change may wait to share a later transaction, if no output or order waits with it.
 LINGER_SECONDS = 0.5
 # An output waits if it is not for a customer who wrote in, or under a backlog, where fewer commits get through sooner.
 OUTPUT_LINGER_SECONDS = 0.25
 COMMIT_SECONDS = 30
-SWEEP_SECONDS, SWEEP_RECORDS = 0.5, 5
+SWEEP_SECONDS, SWEEP_RECORDS, MOST_SWEPT = 0.5, 5, 200
 SECONDS_BETWEEN_ROUNDS = 3600
 
 log = structlog.get_logger()
@@ -88,12 +90,8 @@ class Owner:
         while not self.leaving:
             seconds = POLL_SECONDS if first or partition.needs_the_clock(datetime.now(UTC)) else IDLE_POLL_SECONDS
             records = (await consumer.getmany(timeout_ms=seconds * 1000, max_records=BATCH)).get(self.place, [])
-            if records and checkpoint.offset not in (None, records[0].offset):
-                log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
+            await self._apply(records, partition, checkpoint)
             now = datetime.now(UTC)
-            for record in records:
-                partition.apply(record.value, now)
-                checkpoint.offset = record.offset + 1
             partition.admit(now)
             if time.monotonic() >= self._next_sweep:
                 self._sweep(partition, checkpoint, now)
@@ -101,17 +99,26 @@ class Owner:
             # 1. Hand-offs, outside the transaction. If it fails, their tickets were never stored and count for nothing.
             effects.hand_offs += [Envelope(LOG, tick.key, tick.encode()) for tick in partition.due(now, BATCH)]
             hurry, effects.for_a_customer = effects.for_a_customer and not effects.ring_is_slow, False
-            if effects.hand_offs:
+            first = first or (time.monotonic() if records or effects.hand_offs else None)
+            if effects.hand_offs or hurry:  # Even with nothing to add, it ends the wait of earlier ones.
                 self._handed_on.append(self.shared.outbox.put(effects.hand_offs, 0 if hurry else TASK_PATIENCE_SECONDS))
                 effects.hand_offs.clear()
-            first = first or (time.monotonic() if records else None)
             linger = LINGER_SECONDS if not effects.outputs else 0 if hurry else OUTPUT_LINGER_SECONDS
             if effects.orders or not first or time.monotonic() >= first + linger:
                 return
 
+    async def _apply(self, records: list[Any], partition: Partition, checkpoint: Checkpoint) -> None:
+        if records and checkpoint.offset not in (None, records[0].offset):
+            log.error("the contact log has a gap", partition=self.number, wanted=checkpoint.offset)
+        for number, record in enumerate(records, 1):
+            partition.apply(record.value, datetime.now(UTC))
+            checkpoint.offset = record.offset + 1
+            if not number % RECORDS_AT_A_TIME:
+                await asyncio.sleep(0)
+
     def _sweep(self, partition: Partition, checkpoint: Checkpoint, now: datetime) -> None:
         """A little faster than state grows, so that a round always ends."""
-        most, self._created = SWEEP_RECORDS + min(self._created, BATCH), 0
+        most, self._created = min(SWEEP_RECORDS + self._created, MOST_SWEPT), 0
         checkpoint.swept = partition.sweep(checkpoint.swept, most, now)
         self._next_sweep = time.monotonic() + (SWEEP_SECONDS if checkpoint.swept else SECONDS_BETWEEN_ROUNDS)
 

@@ -29,7 +29,7 @@ log = structlog.get_logger()
 def run(stages: list[str], settings: Settings, policies: Policies) -> None:
     """Until SIGTERM or Ctrl-C, which drain it; a second Ctrl-C kills. If one stage fails, all stop."""
     gc.freeze()  # Or each full collection would pause every turn to walk the imported modules.
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)
     if sys.platform != "win32":  # As a policy, so that Faust's consumer thread has it too.
         asyncio.set_event_loop_policy(import_module("uvloop").EventLoopPolicy())
     asyncio.run(serve(stages, settings, policies))
