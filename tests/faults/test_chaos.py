@@ -73,7 +73,7 @@ def test_the_promises_hold_on_kafka_under_real_faults(tmp_path, capsys):
         print()
         for fault, *arguments in plan.faults:
             fault(run, *arguments)
-        while (published := run.traffic.turns) < plan.turns:
+        while (published := run.traffic.turns) < plan.turns or len(run.traffic.contacts) < plan.contacts:
             run.wait_for("more load", lambda: run.traffic.turns > published)
         run.finish()
 

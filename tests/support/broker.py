@@ -54,7 +54,7 @@ def classpath():
     cached = CACHE / hashlib.sha256(POM.read_bytes()).hexdigest()[:12]
     if not (cached.exists() and all(Path(jar).exists() for jar in cached.read_text().split(os.pathsep))):
         command = ["mvn", "-q", "-B", "-f", POM, "dependency:build-classpath", f"-Dmdep.outputFile={cached}"]
-        subprocess.run(command, check=True)
+        subprocess.run(command, check=True, stdout=sys.__stderr__)  # Even when quiet it prints a colour code.
     return cached.read_text()
 
 

@@ -38,6 +38,7 @@ class Traffic(threading.Thread):
         self._producer = Producer({**probe.settings, "enable.idempotence": True})
         self._planned, self._numbers = [], count()
         self._asked, self._unfinished, self._redrives, self._open_reviews = {}, set(), {}, {}
+        self.contacts = set()
         self.replies, self.new_episodes, self.at_rest, self.ended = [], True, False, False
 
     @property
@@ -100,6 +101,7 @@ class Traffic(threading.Thread):
         if topic == "outbound" and record["purpose"] == "reply" and "Note" in record["text"] and turn in self._asked:
             self.replies.append(Reply(self._asked[turn], time.monotonic(), partition))
         elif topic == "audit":
+            self.contacts.add(record["contact"])
             self._unfinished.discard((turn, record["attempt"]))
         elif topic == "dead-letter" and turn in self._redrives:  # It was refused.
             self._unfinished.discard(self._redrives[turn])
