@@ -165,32 +165,33 @@ class FaustHost:
                 task.add_done_callback(self._on_done)
 
     async def _handle(self, message: Any, progress: Progress) -> None:
+        if sending := await self._run(message):  # Apart, so that only the lap's bytes are held while they wait.
+            await sending
+        progress.finish(message.tp, message.offset)
+
+    async def _run(self, message: Any) -> asyncio.Future[None] | None:
         """A lap that is dropped is not lost: `state` ends its turn at the deadline."""
         try:
             lap = Lap.model_validate_json(message.value or b"")
         except ValidationError:
             log.error("dropped a record that is no lap", stage=self.stage, offset=message.offset)
-        else:
-            await self._pass_on(lap)
-        progress.finish(message.tp, message.offset)
-
-    async def _pass_on(self, lap: Lap) -> None:
-        lap.now = datetime.now(UTC)
+            return None
+        lap.now, worked = datetime.now(UTC), lap.worked
         seconds = ((lap.deadline or lap.now) - lap.now).total_seconds()
         try:
             if seconds <= 0:
                 raise TimeoutError
-            with self._seconds.time():
-                async with asyncio.timeout(seconds):
-                    envelope = await run_stage(self.stage, lap, self.shared.policies, self.shared.clients)
+            async with asyncio.timeout(seconds):
+                envelope = await run_stage(self.stage, lap, self.shared.policies, self.shared.clients)
         except TimeoutError:
             log.warning("dropped a lap that is past its deadline", stage=self.stage, turn=lap.turn.id)
-        else:
-            await self.shared.outbox.put([envelope], self._patience(lap, seconds))
+            return None
+        self._seconds.observe(lap.worked - worked)
+        queued = self.shared.policies.of(lap.tenant).agent.deadline_seconds - seconds - worked
+        return self.shared.outbox.put([envelope], self._patience(lap, queued))
 
-    def _patience(self, lap: Lap, seconds_left: float) -> float:
+    def _patience(self, lap: Lap, queued: float) -> float:
         """With no queue, a reply goes on at once. One that has queued can spare a little more, to share a request."""
-        queued = self.shared.policies.of(lap.tenant).agent.deadline_seconds - seconds_left - lap.worked
         if queued < QUEUE_SECONDS:
             return 0 if lap.turn.is_reply else TASK_PATIENCE_SECONDS
         return min(queued / 5, MOST_PATIENCE_SECONDS)
