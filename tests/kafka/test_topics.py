@@ -1,6 +1,10 @@
+import asyncio
+
 import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
+from streams.hosts.kafka import topics
+from streams.hosts.kafka.settings import Settings
 from streams.topology import TOPICS
 from tests.support.records import message
 
@@ -63,3 +67,15 @@ def test_a_worker_refuses_state_that_was_written_with_fewer_partitions(cluster, 
     cluster.stop(worker)
     grow(admin, cluster, *TOPICS)
     assert "written with 3" in refusal(cluster)
+
+
+def test_creating_waits_until_the_brokers_have_heard_of_the_topics(broker, cluster, monkeypatch):
+    settings, really = Settings(bootstrap_servers=broker, topic_prefix=cluster.prefix), topics._partition_counts
+    asyncio.run(topics.create(settings, 2, None))
+    stale = [{}, {}]
+
+    async def behind(*arguments):
+        return stale.pop() if stale else await really(*arguments)
+
+    monkeypatch.setattr(topics, "_partition_counts", behind)
+    assert (asyncio.run(topics.check_new(settings)), stale) == (2, [])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from aiokafka import errors
 
 from streams.hosts.kafka.settings import Settings
-from streams.hosts.kafka.topics import TopicError
+from streams.hosts.kafka.topics import TopicsMissing
 
 # By the error for a missing ACL, what it is missing on.
 FORBIDDEN = {
@@ -51,7 +51,7 @@ def explained(error: BaseException, cause: BaseException | None, settings: Setti
             names = (name for each in link.args for name in (each if isinstance(each, set) else [each]))
             named = ", ".join(sorted(map(str, names)))
             return f"Kafka's ACLs don't let {user} use {what}{named and f': {named}'}."
-    if isinstance(error, TopicError) and "missing" in str(error) and settings.security_protocol != "PLAINTEXT":
+    if isinstance(error, TopicsMissing) and settings.security_protocol != "PLAINTEXT":
         return f"{error} If they exist, {user} lacks an ACL: Kafka hides the topics that a user may not describe."
     return str(error) or repr(error)
 

@@ -25,7 +25,7 @@ def create(
     with kafka() as settings:
         for name, made in asyncio.run(topics.create(settings, partitions, replication)).items():
             print(f"{'created' if made else 'exists '} {name}")
-        asyncio.run(topics.check(settings))
+        asyncio.run(topics.check_new(settings))
 
 
 def publish(

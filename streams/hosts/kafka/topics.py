@@ -5,7 +5,8 @@ from typing import Any
 from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from streams.hosts.kafka import connect
 from streams.hosts.kafka.settings import Settings
@@ -17,6 +18,10 @@ KEYED = [name for name, topic in TOPICS.items() if topic.role != "input"]
 
 class TopicError(Exception):
     """The topics are not as Turngate needs them, and running on would lose something."""
+
+
+class TopicsMissing(TopicError):
+    pass
 
 
 async def create(settings: Settings, partitions: int | None, replication: int | None) -> dict[str, bool]:
@@ -54,6 +59,12 @@ async def check(settings: Settings) -> int:
     return partitions
 
 
+@retry(retry=retry_if_exception_type(TopicsMissing), stop=stop_after_delay(20), wait=wait_fixed(0.2), reraise=True)
+async def check_new(settings: Settings) -> int:
+    """Brokers hear of a topic a moment after the controller has made it."""
+    return await check(settings)
+
+
 async def require(settings: Settings, name: str, *others: str) -> list[TopicPartition]:
     """Checks that the topics exist, and returns the partitions of the first."""
     async with connect.admin(settings) as admin:
@@ -64,7 +75,7 @@ async def require(settings: Settings, name: str, *others: str) -> list[TopicPart
 async def _present(admin: Any, settings: Settings, names: list[str]) -> dict[str, int]:
     counts = await _partition_counts(admin, settings)
     if missing := [settings.named(name) for name in names if name not in counts]:
-        raise TopicError(f"These topics are missing: {', '.join(missing)}. Run `turngate topics create`.")
+        raise TopicsMissing(f"These topics are missing: {', '.join(missing)}. Run `turngate topics create`.")
     return counts
 
 
@@ -90,7 +101,8 @@ async def _check_settings(admin: Any, settings: Settings) -> None:
     for response in await admin.describe_configs(resources):
         for code, message, _, name, entries in response.resources:
             if code:
-                raise TopicError(f"Could not read the settings of {name}: {message or for_code(code).__name__}")
+                kind = TopicsMissing if code == UnknownTopicOrPartitionError.errno else TopicError
+                raise kind(f"Could not read the settings of {name}: {message or for_code(code).__name__}")
             config, need = {entry[0]: entry[1] for entry in entries}, wanted[name]
             must_match = name == settings.named(CHANGELOG) or need["cleanup.policy"] == "delete"
             if must_match and config["cleanup.policy"] != need["cleanup.policy"]:
