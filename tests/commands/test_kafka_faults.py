@@ -10,7 +10,7 @@ from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFai
 
 from streams.hosts.kafka import connect
 from streams.hosts.kafka.settings import Settings
-from streams.hosts.kafka.topics import TopicError
+from streams.hosts.kafka.topics import TopicsMissing
 from streams.topology import Envelope
 from tests.commands.support import command
 from turngate.cli.kafka_faults import explained
@@ -37,7 +37,7 @@ def test_a_server_that_hangs_up_is_not_called_unreachable():
 
 
 def test_a_missing_acl_is_named_with_the_user_and_what_was_refused():
-    settings, missing = Settings(**LOGIN), TopicError("These topics are missing: a.")
+    settings, missing = Settings(**LOGIN), TopicsMissing("These topics are missing: a.")
     refusing = Mock(send=AsyncMock(side_effect=TopicAuthorizationFailedError("turngate.bulk")))
     with pytest.raises(connect.ProducerBroken) as write:
         asyncio.run(connect.hand_on(refusing, settings, [Envelope("bulk", b"a", b"{}")]))
