@@ -163,6 +163,8 @@ class Decision(BaseEvent):
     reason: Annotated[str, Small] | None = None
     text: Text | None = None
     arguments: Object | None = None
+    confirms: Annotated[list[Name], Small] | None = None
+    """If given, an edit is refused when a gate would hold it for review for a reason that is not listed."""
 
     @model_validator(mode="after")
     def _edit_has_a_value(self) -> Self:

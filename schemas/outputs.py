@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic_core import to_json
 
-from schemas.base import Json, Purpose, Record, Urgency
+from schemas.base import Json, Model, Purpose, Record, Urgency
 from schemas.verdict import Detail
 
 Status = Literal["SENT", "HANDLED", "PRE_GATE_BLOCKED", "POST_GATE_BLOCKED", "REJECTED", "FAILED", "INVALID"]
@@ -52,6 +52,25 @@ class DeadLetter(Output):
     source: Json | None = None
 
 
+class Finding(Model):
+    """What one gate objects to."""
+
+    reason: str
+    detail: Detail = ""
+    spans: list[str] = []
+    """Each place in the text that tripped it."""
+
+
+class ReviewOutcome(Model):
+    """What came of a closed review."""
+
+    call: Literal["ok", "pending", "failed", "unknown", "not_run"] | None = None
+    reason: str | None = None
+    """Why the call or the reply was stopped."""
+    sent: str | None = None
+    """What the customer was then told."""
+
+
 class Review(Output):
     topic = "review"
 
@@ -75,6 +94,21 @@ class Review(Output):
     decision_reason: str | None = None
     decision_id: str | None = None
     """The id of the decision event that closed the review, or that was last refused."""
+    findings: list[Finding] = []
+    """Every objection that calls for a review, of which `reason` is the gravest."""
+    unconfirmed: list[Finding] = []
+    """What the last edit was refused for, and passes with once its `confirms` names these reasons."""
+    blocked_by: str | None = None
+    """The reason that would now stop the turn even after an approval, such as `HUMAN_TAKEOVER`."""
+    expires_at: datetime | None = None
+    revised: Json | None = None
+    """Of a permanent gate that was rejected: the values `before`, and the `reviewer` and their `reason`."""
+    revisions_left: int | None = None
+    """Of a permanent gate. At 0, a rejection ends the run."""
+    original: Json | None = None
+    """After an edit, the first `text` or `arguments`."""
+    outcome: ReviewOutcome | None = None
+    erased: bool = False
 
 
 class Audit(Output):
