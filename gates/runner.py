@@ -32,6 +32,7 @@ def run(
         # Verdicts are stored and shown to people, and may quote a draft that holds a card number.
         verdict.detail = secrets.masked(verdict.detail, policy.secrets)
         verdict.span = verdict.span and secrets.masked(verdict.span, policy.secrets)
+        verdict.spans = verdict.spans and [secrets.masked(span, policy.secrets) for span in verdict.spans]
         if stage and (mode == "shadow" or not call):
             mark(verdict, lap, stage, shadow=mode == "shadow")
         if mode == "enforce":
@@ -81,7 +82,7 @@ def gravest(verdicts: Iterable[Verdict]) -> Verdict | None:
     details = dict.fromkeys(each.explanation for each in verdicts if each.explanation != verdict.explanation)
     urgent = any(each.urgency == "immediate" for each in verdicts)
     merged = {"detail": " ".join((verdict.detail, *details)), "urgency": "immediate" if urgent else "queue"}
-    return verdict.model_copy(update=merged)
+    return verdict.model_copy(update=merged | {"parts": verdicts})
 
 
 def mark(verdict: Verdict, lap: Lap, stage: str, shadow: bool = False) -> None:

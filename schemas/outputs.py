@@ -11,6 +11,7 @@ from schemas.verdict import Detail
 Status = Literal["SENT", "HANDLED", "PRE_GATE_BLOCKED", "POST_GATE_BLOCKED", "REJECTED", "FAILED", "INVALID"]
 ReviewKind = Literal["reply", "action", "turn", "workflow", "outcome", "alert"]
 ReviewStatus = Literal["open", "approved", "rejected", "withdrawn"]
+CallOutcome = Literal["ok", "pending", "failed", "unknown", "not_run"]
 
 
 class Output(Record):
@@ -64,7 +65,7 @@ class Finding(Model):
 class ReviewOutcome(Model):
     """What came of a closed review."""
 
-    call: Literal["ok", "pending", "failed", "unknown", "not_run"] | None = None
+    call: CallOutcome | None = None
     reason: str | None = None
     """Why the call or the reply was stopped."""
     sent: str | None = None

@@ -171,6 +171,12 @@ class OpenReview(Model):
     """For an action, the fingerprint of its arguments."""
     proves: list[str] | None = None
     """What its call would prove, if that call has been ordered."""
+    is_urgent: bool | None = None
+    """Escalation has nothing left to do."""
+    expires_at: datetime | None = None
+    """As its record says."""
+    catch_up_at: datetime | None = None
+    """When it is next written, in a flood of messages."""
 
 
 class Agenda(Record):

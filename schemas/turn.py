@@ -8,6 +8,7 @@ from pydantic import Field, computed_field, field_serializer, model_validator
 
 from schemas.base import BarrierKind, Json, Model, Purpose, Record, stored_as
 from schemas.events import Message, Task, TurnEvent
+from schemas.outputs import Review
 from schemas.state import Conversation
 from schemas.verdict import Mark, Verdict
 
@@ -156,6 +157,8 @@ class Run(Model):
     shown: Json = {}
     objection: str | None = None
     revisable: list[str] = []
+    rejected: Json | None = None
+    """The last rejection of the current gate, for `Review.revised`."""
 
     @property
     def call_id(self) -> str:
@@ -288,3 +291,14 @@ class Ended(Record):
 
     at: datetime
     turn: Turn
+
+
+class ClosedReview(Record):
+    """Kept whole until its turn ends. Then it is retired, and only what an erasure must write again is left."""
+
+    review: Review
+    first_call: int | None = None
+    end_call: int | None = None
+    """The slice of the turn's calls that the review was about."""
+    sent: str | None = None
+    is_retired: bool = False

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, SkipValidation
+from pydantic import AfterValidator, Field, SkipValidation
 
 from schemas import limits
 from schemas.base import Json, Model, Urgency
@@ -42,6 +42,8 @@ class Verdict(Model):
     """A plain sentence. Reviewers read it, and so does the model after a refusal or a redraft."""
     span: Detail | None = None
     """The words of the draft that tripped the gate."""
+    spans: list[Detail] | None = None
+    """Each such place, from a gate that looks past the first."""
     evidence: Detail | None = None
     """What was looked for."""
     until: datetime | None = None
@@ -50,6 +52,8 @@ class Verdict(Model):
     say: str | None = None
     """Fixed words, to send in place of a reply."""
     sets: Json | None = None
+    parts: list["Verdict"] = Field([], exclude=True)
+    """The verdicts that one review answers, if this stands for them all."""
 
     @property
     def explanation(self) -> str:

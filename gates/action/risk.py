@@ -26,25 +26,25 @@ def check(call: Call, lap: Lap, policy: Policy) -> Verdict | None:
     if call.fixed and lap.turn.run and lap.turn.run.approved:
         return None
     if tool.risk:
-        return _by_colour(tool.risk, f"The tool {call.tool}")
+        return _by_colour(tool.risk, f"every use of {call.tool}")
     if tool.reversible and tool.internal:
         return None
     if tool.barrier:
         return _by_barrier(call, tool, arguments, lap, policy)
-    return _review("UNCLASSIFIED", f"The policy does not say how risky {call.tool} is.")
+    return _review("UNCLASSIFIED", f"The policy does not say how risky {call.tool} is, so a person must approve it.")
 
 
 def check_draft(lap: Lap, policy: Policy) -> Verdict | None:
     if task := policy.task(lap.turn.event):
-        return _by_colour(task.risk, "This task")
-    return _by_colour(policy.replies.risk, "Every reply")
+        return _by_colour(task.risk, "every message of this task")
+    return _by_colour(policy.replies.risk, "every reply")
 
 
 def _by_colour(risk: Risk, subject: str) -> Verdict | None:
     if risk == "green":
         return None
     urgency: Urgency = "immediate" if risk == "red" else "queue"
-    return _review("APPROVAL_REQUIRED", f"{subject} is {risk}, so it needs approval.", urgency)
+    return _review("APPROVAL_REQUIRED", f"A person must approve {subject}.", urgency)
 
 
 def _by_barrier(call: Call, tool: Tool, arguments: Json, lap: Lap, policy: Policy) -> Verdict | None:

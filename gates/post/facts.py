@@ -14,6 +14,7 @@ from gates.pre.hours import zone_of
 from gates.text import figures, links
 from gates.text.cleaning import clean
 from gates.text.figures import Figure, Zones
+from schemas import limits
 from schemas.events import Task
 from schemas.policy import Policy
 from schemas.policy.fields import (
@@ -21,6 +22,8 @@ from schemas.policy.fields import (
     Switchable,
 )
 from schemas.ring import Lap
+from schemas.state import Evidence, Line
+from schemas.turn import Call
 from schemas.verdict import Verdict
 
 # Figures that state no fact: list numbering, "option 2", "reply 1" and "one moment".
@@ -88,20 +91,22 @@ def check(lap: Lap, policy: Policy) -> Verdict | None:
     documents = (
         settings.known_in(text, zones) for text in (settings.source_of_truth, policy.agent.instructions) if text
     )
-    span = unsourced(lap.turn.draft or "", chain(documents, _sources(lap)), lap.now.astimezone(zones[0]).date(), zones)
-    if not span:
+    sources = chain(documents, _sources(lap), _acted_on(lap, policy, zones))
+    spans = unsourced(lap.turn.draft or "", sources, lap.now.astimezone(zones[0]).date(), zones)
+    if not spans:
         return None
     return Verdict(
         then="review",
         reason="UNSOURCED_FACT",
-        detail=f"No source gives this {'address' if links.LINK.match(span) else 'figure'}.",
-        span=span,
+        detail=f"No source gives this {'address' if links.LINK.match(spans[0]) else 'figure'}.",
+        span=spans[0],
+        spans=spans[: limits.SPANS],
         evidence="the source of truth, the instructions, tools' results, the task, and the customer's or staff's words",
     )
 
 
 def _sources(lap: Lap) -> Iterator[object]:
-    """Nothing that the model wrote is a source, and so neither is a refusal, which may quote its arguments."""
+    """What the model wrote is no source, and so neither is a refusal, which may quote its arguments."""
     event = lap.turn.event
     yield event.text
     yield event.data if isinstance(event, Task) else None
@@ -111,8 +116,22 @@ def _sources(lap: Lap) -> Iterator[object]:
     yield from (step.sources for step in lap.turn.steps if step.sources)
 
 
-def unsourced(draft: str, sources: Iterable[object], today: date | None = None, zones: Zones = None) -> str | None:
-    """The draft's first address, number, price, percentage, date or time that is in none of the sources, as written.
+def _acted_on(lap: Lap, policy: Policy, zones: Zones) -> Iterator[frozenset[Key]]:
+    """The figures in the arguments of an action that went through, or that a person approved.
+
+    Not a lookup's, and no address: the model could otherwise source whatever it liked.
+    """
+    own = (call for call in lap.turn.calls() if call.outcome in ("ok", "pending") or call.approved is not None)
+    earlier = (line for line in lap.history if line.who == "tool" and (line.ok or line.pending))
+    proven = (item for item in lap.evidence if item.ok or item.pending)
+    calls: list[Call | Line | Evidence] = [*own, *earlier, *proven]
+    for call in calls:
+        if (tool := policy.tools.get(call.tool or "")) and not tool.reads:
+            yield frozenset(key for key in _known(call.arguments, None, zones) if key[0] != "link")
+
+
+def unsourced(draft: str, sources: Iterable[object], today: date | None = None, zones: Zones = None) -> list[str]:
+    """Each address, number, price, percentage, date or time of the draft that is in none of the sources, as written.
 
     Sources are texts, JSON values or their keys, and are read only as far as needed. With `today`, a source's
     "tomorrow" gives that date. With `zones`, a timestamp gives its time in each. A weekday is not a figure here.
@@ -123,7 +142,7 @@ def unsourced(draft: str, sources: Iterable[object], today: date | None = None, 
         wanted = [(text, keys) for text, keys in wanted if known.isdisjoint(keys)]
         if not wanted:
             break
-    return wanted[0][0] if wanted else None
+    return list(dict.fromkeys(text for text, _ in wanted))
 
 
 def _wanted(draft: str) -> Iterator[tuple[str, set[Key]]]:

@@ -2,6 +2,7 @@
 
 from gates.gate import Gate, Settings
 from gates.text import phrases
+from schemas import limits
 from schemas.policy import Policy
 from schemas.policy.fields import (
     Document,
@@ -21,8 +22,11 @@ SETTINGS = Settings("voice", Voice())
 
 
 def check(lap: Lap, policy: Policy) -> Verdict | None:
-    if span := phrases.find(SETTINGS.of(policy).avoid, lap.turn.draft or ""):
-        return Verdict(then="review", reason="OFF_VOICE", detail="The voice avoids this phrase.", span=span)
+    avoid, draft = SETTINGS.of(policy).avoid, lap.turn.draft or ""
+    if span := phrases.find(avoid, draft):
+        spans = list(filter(None, (phrases.find((phrase,), draft) for phrase in avoid)))[: limits.SPANS]
+        detail = "The voice avoids this phrase."
+        return Verdict(then="review", reason="OFF_VOICE", detail=detail, span=span, spans=spans)
     return None
 
 

@@ -84,6 +84,11 @@ class Replies(Section):
     burst_seconds: Annotated[float, Field(ge=0, le=3600)] = 0
 
 
+class Reviews(Section):
+    escalate_after_minutes: Annotated[float, Field(gt=0, le=1_000_000)] | None = None
+    expire_after_hours: Annotated[float, Field(gt=0, le=100_000)] | None = None
+
+
 class Translation(Section):
     fallback: Words | None = None
     held: Words | None = None
@@ -126,6 +131,7 @@ class Policy(Section):
     timezone: Zone = "UTC"
     conversation_days: Annotated[float, Field(gt=0, le=36500)] = 90
     replies: Replies = Replies()
+    reviews: Reviews = Reviews()
     templates: Templates = Templates()
     tasks: dict[Name, TaskPolicy] = {}
     tools: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")], Tool] = {}
@@ -195,6 +201,11 @@ class Policies:
         self.secrets = {secret for policy in every for secret in policy.secrets}
         self.regions = {"": self.base.region} | {
             name: policy.region for name, policy in self.tenants.items() if policy.region != self.base.region
+        }
+        self.chasing = {
+            name: policy.reviews
+            for name, policy in {"": self.base, **self.tenants}.items()
+            if policy.reviews.escalate_after_minutes or policy.reviews.expire_after_hours
         }
 
     def become(self, newer: "Policies") -> None:

@@ -17,7 +17,7 @@ from streams.state.storage.records import Records
 
 Timer = Literal["burst_over", "hours_open", "lap_overdue", "lap_deadline", "claim_deadline", "call_deadline"]
 Trigger = Timer | Literal[
-    "arrived", "admitted", "next_step", "answer", "claimed", "result", "decision",
+    "arrived", "admitted", "next_step", "answer", "claimed", "result", "decision", "review_expired",
     "newer_message", "staff_replied", "opted_out", "zone_changed", "erased", "set_aside",
 ]  # fmt: skip
 

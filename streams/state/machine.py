@@ -20,7 +20,18 @@ from schemas.ring import Answer, Entry, PauseEntry, Received, Result, TaskClaim,
 from schemas.state import History
 from schemas.turn import Ended, Turn
 from streams.state.context import Context
-from streams.state.handlers import arrivals, decisions, erasure, finishing, flags, pauses, redrives, repeats, respelling
+from streams.state.handlers import (
+    arrivals,
+    chasing,
+    decisions,
+    erasure,
+    finishing,
+    flags,
+    pauses,
+    redrives,
+    repeats,
+    respelling,
+)
 from streams.state.scheduling.agenda import TIMERS
 from streams.state.storage import expiry, history
 
@@ -124,3 +135,4 @@ def _on_tick(ctx: Context, tick: Tick) -> None:
             ctx.fire(turn, TIMERS[turn.phase])
     if agenda.resend and agenda.resend <= tick.at and (running := ctx.running):
         ctx.fire(running, "lap_overdue")
+    chasing.on_tick(ctx, tick.at)

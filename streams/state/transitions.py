@@ -21,7 +21,8 @@ from typing import Any, NamedTuple
 
 from schemas.turn import Phase, Turn
 from streams.state.context import Context, Trigger
-from streams.state.handlers import actions, arrivals, decisions, erasure, laps, reviews, set_aside, steps
+from streams.state.handlers import actions, arrivals, chasing, decisions, erasure, laps, reviews, set_aside, steps
+from streams.state.reviews import outcomes
 from streams.state.scheduling import agenda
 from streams.state.scheduling.agenda import QUEUED, READY, Next
 
@@ -56,6 +57,7 @@ TABLE: dict[tuple[Phase, Trigger], Transition] = {
     ("sleeping", "opted_out"): WAKE,
     ("sleeping", "zone_changed"): WAKE,
     ("in_review", "decision"): Transition(decisions.on_decision, ("queued", "finished")),
+    ("in_review", "review_expired"): Transition(chasing.on_expiry, ("queued", "finished")),
     ("in_review", "result"): Transition(actions.on_late_result, ("queued",)),
     ("in_review", "staff_replied"): Transition(reviews.on_staff_reply, ("finished",)),
     ("in_review", "opted_out"): Transition(reviews.on_opt_out, ("finished",)),
@@ -77,6 +79,7 @@ def fire(ctx: Context, turn: Turn, trigger: Trigger, entry: object = None) -> No
         if to.phase not in transition.leads_to:
             raise RuntimeError(f"{trigger} must not take a turn from {turn.phase} to {to.phase}")
         agenda.move(ctx, turn, to)
+        outcomes.on_step(ctx, turn)
 
 
 def diagram() -> str:

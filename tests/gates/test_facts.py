@@ -31,7 +31,7 @@ from tests.support.build import call, lap, policy
     ],
 )
 def test_a_figure_is_found_whatever_its_spelling(draft, source):
-    assert unsourced(draft, ["Nothing here.", source]) is None
+    assert unsourced(draft, ["Nothing here.", source]) == []
 
 
 @pytest.mark.parametrize(
@@ -49,18 +49,18 @@ def test_a_figure_is_found_whatever_its_spelling(draft, source):
     ],
 )
 def test_the_first_figure_that_no_source_gives_is_returned(draft, source, figure):
-    assert unsourced(draft, [source]) == figure
+    assert unsourced(draft, [source])[0] == figure
 
 
 @pytest.mark.parametrize(
     "draft", ["1. Call us\n2) Write to us", "One moment, which one?", "Reply 1 for option 2.", "Open on Friday."]
 )
 def test_numbering_and_turns_of_speech_are_no_facts(draft):
-    assert unsourced(draft, []) is None
+    assert unsourced(draft, []) == []
 
 
 def test_the_customers_tomorrow_gives_a_date():
-    assert unsourced("March 4 is free.", ["Is tomorrow free?"], today=date(2026, 3, 3)) is None
+    assert unsourced("March 4 is free.", ["Is tomorrow free?"], today=date(2026, 3, 3)) == []
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ LINKS += " Jo2@example.com"
     ],
 )
 def test_an_address_that_a_source_gives_passes(draft):
-    assert unsourced(draft, [{"text": LINKS}]) is None
+    assert unsourced(draft, [{"text": LINKS}]) == []
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_an_address_that_a_source_gives_passes(draft):
     ],
 )
 def test_an_invented_or_altered_address_is_returned(address):
-    assert unsourced(f"Please use {address}.", [LINKS]) == address
+    assert unsourced(f"Please use {address}.", [LINKS]) == [address]
 
 
 @pytest.mark.parametrize(("outcome", "is_held"), [("pending", False), ("refused", True)])

@@ -20,7 +20,7 @@ def test_the_same_task_within_a_day_waits_for_a_reviewer(play):
 
     outputs = play(t1, t2, task("t3", "ping", text="Other."), decide("t2/1"), t4, tasks=TASKS)
 
-    assert [(r["review"], r["reason"]) for r in outputs["review"]] == [("t2/1", "DUPLICATE_TASK")] * 2
+    assert {(r["review"], r["reason"]) for r in outputs["review"]} == {("t2/1", "DUPLICATE_TASK")}
     assert outputs.endings == ["t1 SENT", "t3 SENT", "t2 SENT", "t4 SENT"]
 
 
@@ -40,7 +40,7 @@ def test_one_of_a_persons_accounts_gets_a_task(play, mode, sent):
     outputs = play(*events, tasks=TASKS, gates={"intent": {"mode": mode}})
 
     assert len(outputs.texts) == sent
-    assert str(outputs["audit"] + outputs["review"]).count("'SAME_PERSON'") == 1
+    assert str(outputs["audit"] + [review["reason"] for review in outputs["review"]]).count("'SAME_PERSON'") == 1
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,8 @@ def test_a_figure_needs_a_source_and_the_models_own_words_are_none(play, world, 
 
     outputs = play(*events, tools={"stock": {"reads": True}}, gates={"facts": {"source_of_truth": "truth.md"}})
 
-    assert [(r["review"], r["reason"], r["shown"]["span"]) for r in outputs["review"]] == [
-        ("m3/1", "UNSOURCED_FACT", "40")
-    ] * 2
+    found = {(r["review"], r["reason"], r["shown"]["span"]) for r in outputs["review"]}
+    assert found == {("m3/1", "UNSOURCED_FACT", "40")}
     assert outputs.endings == ["m1 SENT", "m2 SENT", "m3 SENT"]
     assert "A cleaning costs" in world.prompts["m1"][0].body["messages"][0]["content"]
 

@@ -43,8 +43,8 @@ def test_an_edited_call_passes_the_same_refusals():
     for arguments in ({"amount": 900}, {"amount": 15, "customer": "c-2"}, {"amount": 15, "customer": "c-1"}):
         rig.publish(decide("m1/1", "edit", arguments=arguments))
 
-    refusals = [(review["refused"] or "").partition(":")[0] for review in rig.outputs["review"]]
-    assert refusals == ["", "INVALID_ARGUMENTS", "OUT_OF_SCOPE", ""]
+    refusals = [review["refused"] and review["refused"].split()[-1] for review in rig.outputs["review"]]
+    assert refusals == [None, "(INVALID_ARGUMENTS)", "(OUT_OF_SCOPE)", None]
     assert [order.arguments for order in rig.orders] == [{"amount": 15, "customer": "c-1"}]
 
 
@@ -52,7 +52,7 @@ def test_an_edited_draft_passes_the_post_gates():
     rig = held_draft()
     rig.publish(decide("t1/1", "edit", text="I've booked you in."), decide("t1/1", "edit", text="Open on Sundays!"))
 
-    assert rig.outputs["review"][1]["refused"].startswith("UNVERIFIED_BOOKING_CLAIM")
+    assert rig.outputs["review"][1]["refused"].endswith("(UNVERIFIED_BOOKING_CLAIM)")
     assert (rig.outputs.texts, rig.unfinished) == (["Open on Sundays!"], [])
 
 
@@ -80,10 +80,10 @@ def test_a_draft_goes_stale_when_the_customer_writes_and_goes_when_staff_do():
 
     assert [(r["status"], r["stale"]) for r in rig.outputs["review"]] == [
         ("open", False),
-        ("open", True),
-        ("withdrawn", True),
+        *[("open", True)] * 2,
+        *[("withdrawn", True)] * 2,
     ]
-    assert rig.outputs["review"][1]["shown"]["history"] == [{"who": "customer", "text": "Hi"}]
+    assert rig.outputs["review"][1]["shown"]["history"] == [{"who": "customer", "text": "Hi", "since": True}]
     assert rig.outputs.endings == ["t1 REJECTED"]
 
 

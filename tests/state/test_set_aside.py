@@ -72,7 +72,7 @@ def test_the_sweep_sets_a_damaged_record_aside():
 def test_a_step_that_fails_half_way_leaves_nothing_of_itself(monkeypatch):
     rig = Rig()
     with monkeypatch.context() as patch:
-        patch.setattr(arrivals.reviews, "mark_stale", lambda *_: 1 / 0)  # After the answer to HELP has been released.
+        patch.setattr(arrivals.updates, "on_words", lambda *_: 1 / 0)  # After the answer to HELP has been released.
         rig.publish(message("m1", "HELP"))
 
     assert (reasons(rig), rig.outputs["audit"]) == (["RECORD_SET_ASIDE"], [])

@@ -58,4 +58,9 @@ class Outputs:
 
     @property
     def reviews(self):
-        return [f"{r['review']} {r['kind']} {r['status']}" for r in self["review"]]
+        """Each change of a review's status."""
+        return list(dict.fromkeys(f"{r['review']} {r['kind']} {r['status']}" for r in self["review"]))
+
+    def review(self, name):
+        """Its latest record."""
+        return next(record for record in reversed(self["review"]) if record["review"] == name)

@@ -14,6 +14,7 @@ from streams.state import gating
 from streams.state.context import Context
 from streams.state.enrich import enrich
 from streams.state.handlers import finishing, flags, inbound, outside, release, reviews, workflows
+from streams.state.reviews import updates
 from streams.state.scheduling.agenda import QUEUED, Next
 from streams.state.storage import history
 
@@ -37,7 +38,7 @@ def on_arrival(ctx: Context, turn: Turn, entry: Received) -> Next:
     if isinstance(event, Message):
         to = _on_message(ctx, turn, event, entry)
         if turn.attempt == 1:
-            reviews.mark_stale(ctx, event.conversation)
+            updates.on_words(ctx, event.conversation, Line(who="customer", turn=event.id, text=event.words))
         return to
     refused = outside.take_draft(ctx, turn, event) if isinstance(event, OutsideDraft) else None
     return refused or _queue(ctx, turn)
@@ -58,8 +59,6 @@ def _on_message(ctx: Context, turn: Turn, event: Message, entry: Received) -> Ne
         ctx.flags.writes = None if entry.language == "en" else entry.language
     gates = registry.at(ctx.policy, "inbound")
     verdicts = list(runner.run(gates, enrich(ctx, turn), ctx.policy, "state")) if gates else []
-    if turn.attempt == 1 and all(verdict.then != "alert" for verdict in verdicts):
-        reviews.show_to_alerts(ctx, event.conversation)
     inbound.note(ctx, turn, verdicts, turn.id, event.words)
     if keyword == "yes":
         keyword = "start" if ctx.flags.opted_out and turn.attempt == 1 else None
@@ -71,12 +70,13 @@ def _on_message(ctx: Context, turn: Turn, event: Message, entry: Received) -> Ne
 
 
 def on_sent(ctx: Context, event: Sent, at: datetime) -> None:
-    history.add_line(ctx, event.conversation, Line(who="staff", text=event.text))
+    history.add_line(ctx, event.conversation, line := Line(who="staff", text=event.text))
     if event.proves:
         evidence = Evidence(proves=event.proves, source="staff", at=at, result=event.text)
         history.add_evidence(ctx, event.conversation, evidence)
     for review in reviews.open_ones(ctx, "reply", conversation=event.conversation):
         ctx.fire(ctx.turn(review.turn), "staff_replied")
+    updates.on_words(ctx, event.conversation, line)
 
 
 def comply(ctx: Context, turn: Turn, keyword: KeywordKind) -> None:

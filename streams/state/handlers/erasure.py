@@ -2,9 +2,10 @@
 
 from schemas.outputs import Review
 from schemas.state import Contact, ContactTasks, Conversation, History, Proof, Usage
-from schemas.turn import Ended, Turn
+from schemas.turn import ClosedReview, Ended, Turn
 from streams.state.context import Context
 from streams.state.handlers import finishing, reviews
+from streams.state.reviews import outcomes
 from streams.state.scheduling.agenda import Next
 
 WHY = "The contact was erased."
@@ -15,10 +16,14 @@ def erase(ctx: Context) -> None:
     """The digests of event ids stay until they expire, or a replay of old input would bring the history back."""
     records, flags = ctx.records, ctx.flags
     for name in records.names(Review):
-        review = records.load(Review, name)
-        review.shown, review.metadata, review.detail = {}, {}, ""
+        outcomes.blank(records.load(Review, name)).erased = True
+    for name in records.names(ClosedReview):  # Those that are written again as their turns end.
+        closed = records.load(ClosedReview, name)
+        outcomes.blank(closed.review)
+        closed.sent = None
     reviews.withdraw_all(ctx, WHY)
     ctx.fire_at_unfinished("erased")
+    outcomes.erase(ctx)
     for kind in (Turn, Ended, History, Conversation):
         for name in records.names(kind):
             records.drop(kind, name)

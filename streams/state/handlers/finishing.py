@@ -13,6 +13,7 @@ from streams.state.context import Context
 from streams.state.enrich import enrich
 from streams.state.handlers import repeats
 from streams.state.handlers.release import release
+from streams.state.reviews import outcomes
 from streams.state.scheduling.agenda import FINISHED, Next
 from streams.state.storage import history
 
@@ -85,6 +86,7 @@ def finish(
     ):
         history.forget_message(ctx, turn.event.conversation, turn.id)
     repeats.note_ending(ctx, turn, status)
+    outcomes.on_end(ctx, turn, reason)
     return FINISHED
 
 

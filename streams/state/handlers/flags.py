@@ -16,6 +16,7 @@ from schemas.turn import Terms, Turn
 from streams.state.context import Context
 from streams.state.enrich import enrich
 from streams.state.handlers import erasure, finishing, respelling, reviews
+from streams.state.reviews import updates
 
 RESTRICTIVE: dict[str, Callable[[Any], bool]] = {
     "opted_out": bool,
@@ -42,6 +43,7 @@ def set_opted_out(ctx: Context, value: bool, event: BaseEvent, whatever_its_time
         held = [review.turn for review in reviews.open_ones(ctx, "reply", "turn")]
         for name in (*ctx.agenda.sleeping, *held):
             ctx.fire(ctx.turn(name), "opted_out")
+    updates.on_flags(ctx)
     return True
 
 
@@ -88,6 +90,7 @@ def update_conversation(ctx: Context, name: str, update: Json, at: datetime) -> 
     for flag in ("takeover", "status", "stage"):
         if (value := update.get(flag)) is not None and _wins(conversation, flag, value, at):
             setattr(conversation, flag, value)
+    updates.on_flags(ctx, name)
 
 
 def apply_sets(ctx: Context, turn: Turn, terms: Terms) -> None:
@@ -112,6 +115,7 @@ def undo_sets(ctx: Context, turn: Turn, terms: Terms) -> None:
             setattr(conversation, flag, getattr(before, flag))
             conversation.changed[flag] = before.changed.get(flag, EARLIEST)
     turn.flags_it_set = [flag for flag in turn.flags_it_set if flag not in terms.sets]
+    updates.on_flags(ctx, turn.event.conversation)
 
 
 def _merge(flags: Contact, name: str, update: dict[str, Any], at: datetime) -> None:

@@ -13,6 +13,7 @@ from streams.state import gating
 from streams.state.context import Context
 from streams.state.enrich import enrich
 from streams.state.handlers.pauses import PAUSED
+from streams.state.reviews import outcomes
 from streams.state.storage import history
 
 Message = Literal["draft", "held", "fallback", "opt_out", "opt_in", "help", "say"]
@@ -50,6 +51,7 @@ def release(ctx: Context, turn: Turn, message: Message, words: str | None = None
         template=turn.template if message == "draft" else None,
     )
     ctx.effects.emit(outbound, ctx.key, event.traceparent)
+    outcomes.on_sent(ctx, turn, text)
     echo = history.echo_of(ctx, turn.steps[-1]) if message == "draft" and turn.steps else None
     history.add_line(ctx, event.conversation, Line(who="agent", turn=turn.id, text=text, echo=echo))
     if message not in COMPLIANCE:

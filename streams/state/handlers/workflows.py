@@ -87,7 +87,7 @@ def take_step(ctx: Context, turn: Turn, run: Run) -> Next:
         turn.steps.append(Step(instruction=str(values["reply"]), fixed=True))
         run.phase = "replying"
     else:
-        run.shown = {"question": step.gate, "values": values["show"]}
+        run.shown = {"question": step.gate, "values": deepcopy(values["show"])}
         ctx.mark(turn, "shown", detail=step.gate, arguments=values["show"])
         detail = "This step of the workflow always waits for its owner."
         verdict = Verdict(then="review", reason="PERMANENT_GATE", detail=detail, urgency="immediate")
@@ -100,8 +100,9 @@ def on_decision(ctx: Context, turn: Turn, run: Run, decision: Decision) -> Next:
     if decision.decision == "approve":
         shown: Json = run.shown["values"]
         ctx.mark(turn, "values approved", reviewer=decision.reviewer, arguments=shown)
-        run.approved = True
+        run.approved, run.rejected = True, None
         return _go_on(ctx, turn, run) or QUEUED
+    run.rejected = {"before": run.shown["values"], "reviewer": decision.reviewer, "reason": decision.reason}
     if run.revisions_left:
         run.revisions_left -= 1
         run.phase, run.objection = "revising", decision.reason

@@ -25,6 +25,7 @@ from streams.state.context import Context
 from streams.state.effects import Effects
 from streams.state.handlers import respelling
 from streams.state.handlers.set_aside import set_aside
+from streams.state.reviews import deadlines
 from streams.state.scheduling.shares import Shares
 from streams.state.scheduling.timers import Address, Pace, Timers
 from streams.state.storage import expiry, formats
@@ -57,6 +58,7 @@ class Partition:
         self._urgent, self._sleepers = Timers(), Timers()
         self._starting, self._waking = Pace(tasks_per_second), Pace(tasks_per_second)
         self._regions: dict[str, str] = {}
+        self._chasing = policies.chasing
         self._respelt: deque[Address] = deque()
         self._pauses = {parts_of(key)[1][0]: _pause_in(value) for key, value in store.scan(PREFIX[Pause])}
         self.paused = {tenant for tenant, pause in self._pauses.items() if pause.paused}
@@ -81,7 +83,9 @@ class Partition:
     def admit(self, now: datetime) -> None:
         if self._regions is not self._policies.regions and self._regions != self._policies.regions:
             self._respelt += dict.fromkeys(respelling.candidates(self._store, self._policies))
-        self._regions = self._policies.regions
+        if self._chasing is not self._policies.chasing and self._chasing != self._policies.chasing:
+            self._respelt += self.oldest_reviews  # Any step works out a contact's timer again.
+        self._regions, self._chasing = self._policies.regions, self._policies.chasing
         for _ in range(min(len(self._respelt), RESPELT_AT_A_TIME)):
             self._step(self._respelt.popleft(), now, respelling.follow)
         shares, for_tasks = self._shares, max(self._slots // 2, 1)
@@ -188,7 +192,7 @@ class Partition:
         waits, has_a_reply = bool(agenda.queue) and not agenda.running, any(agenda.queue.values())
         self._shares.replies.set(address, waits and has_a_reply)
         self._shares.tasks.set(address, waits and not has_a_reply)
-        timer, urgent = agenda.next_timer, agenda.deadline or agenda.bursts
+        timer, urgent = deadlines.next_timer(agenda, self._policies, address[0]), agenda.deadline or agenda.bursts
         self._urgent.set(address, timer if urgent else None)
         self._sleepers.set(address, None if urgent else timer)
         if agenda.reviews:

@@ -6,8 +6,9 @@ from gates.pre.channel_window import window_hours
 from schemas import limits
 from schemas.base import Record
 from schemas.state import Contact, ContactTasks, Conversation, History, PersonTasks, Seen, Usage
-from schemas.turn import Ended, Turn
+from schemas.turn import ClosedReview, Ended, Turn
 from streams.state.context import Context
+from streams.state.reviews import outcomes
 from streams.state.storage import history
 
 
@@ -31,6 +32,8 @@ def expire(ctx: Context, kind: type[Record], name: str | None = None) -> None:
                 for channel, at in flags.last_wrote.items()
                 if at > min(oldest, ctx.now - timedelta(hours=window_hours(channel, ctx.policy) or 0))
             }
+        case ClosedReview() as closed:
+            outcomes.expire(ctx, closed)
         case Ended(at=at) if ctx.now - at > limits.REDRIVE_HORIZON:
             ctx.records.drop(Ended, name)
         case Turn(phase="finished", trail=[*_, last]) if ctx.now - last.at > limits.REDRIVE_HORIZON:

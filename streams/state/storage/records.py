@@ -22,7 +22,7 @@ from schemas.state import (
     Spelling,
     Usage,
 )
-from schemas.turn import Ended, Turn
+from schemas.turn import ClosedReview, Ended, Turn
 from streams.state.effects import Effects
 from streams.state.storage import formats
 
@@ -44,6 +44,7 @@ PREFIX: dict[type[Record], bytes] = {
     History: b"history/",
     Turn: b"turn/",
     Review: b"review/",
+    ClosedReview: b"closed-review/",
     Ended: b"ended/",
 }
 KIND = {prefix: kind for kind, prefix in PREFIX.items()}
