@@ -1,15 +1,15 @@
 """Chat completions from any OpenAI-compatible endpoint."""
 
+import asyncio
+import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from functools import lru_cache
-from typing import Any, Protocol
+from functools import lru_cache, partial
+from typing import Any, Protocol, TypeVar
 
 import aiohttp
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
 from yarl import URL
 
 from gates.inbound.moderation import Categories
@@ -21,7 +21,9 @@ from streams import http, metrics
 from streams.agents import completions
 from streams.agents.completions import ECHO, BadRequest, Choice, ContextFull, ModelUnavailable, ReasoningMissing
 
-BACKOFF = wait_exponential_jitter(multiplier=0.25, max=15, jitter=0.25)
+T = TypeVar("T")
+
+FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS = 0.4, 15
 LONGEST_WAIT_SECONDS = 60
 REPORT_SECONDS = 2
 PASSED_OVER_SECONDS = 15
@@ -46,10 +48,8 @@ class ModelClient:
         """Raises ModelUnavailable once the retries are spent, or an outage has outlasted the lap's deadline."""
         agent = policy.agent
         model = getattr(getattr(policy.gates, role, None), "model", None) or agent.model  # A judge may have its own.
-        retrying = self._retrying((agent.base_url, model), policy, lap)
-        choice: Choice = await retrying(self._from_any_endpoint, model, policy, role, lap, messages, tools)
-        self._successes[agent.base_url, model] += 1
-        return choice
+        ask = partial(self._from_any_endpoint, model, policy, role, lap, messages, tools)
+        return await self._retried(ask, (agent.base_url, model), policy, lap)
 
     async def moderate(self, endpoint: Endpoint, policy: Policy, lap: Lap, texts: list[str]) -> list[Categories]:
         async def ask() -> list[Categories]:
@@ -57,10 +57,8 @@ class ModelClient:
                 data = await self._post(endpoint, "moderations", policy, "moderation", lap, body)
                 return completions.read_moderations(data, len(texts))
 
-        body, key = {**endpoint.options, "model": endpoint.model, "input": texts}, (endpoint.base_url, endpoint.model)
-        results: list[Categories] = await self._retrying(key, policy, lap)(ask)
-        self._successes[key] += 1
-        return results
+        body = {**endpoint.options, "model": endpoint.model, "input": texts}
+        return await self._retried(ask, (endpoint.base_url, endpoint.model), policy, lap)
 
     async def _from_any_endpoint(
         self, model: str, policy: Policy, role: str, lap: Lap, messages: list[Json], tools: list[Json]
@@ -91,31 +89,28 @@ class ModelClient:
                 return choice
         raise next((error for error in errors if error.passing), errors[-1])
 
-    def _retrying(self, endpoint: tuple[str, str], policy: Policy, lap: Lap) -> AsyncRetrying:
-        return AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, ModelUnavailable) and error.passing),
-            stop=self._stop(endpoint, policy.agent.retries, lap.deadline if self._waits_out_outages else None),
-            wait=_wait,
-            reraise=True,
-        )
-
-    def _stop(
-        self, endpoint: tuple[str, str], retries: int, deadline: datetime | None
-    ) -> Callable[[RetryCallState], bool]:
+    async def _retried(self, ask: Callable[[], Awaitable[T]], endpoint: tuple[str, str], policy: Policy, lap: Lap) -> T:
         """With a deadline, a failure spends a retry only if the endpoint has answered someone else in the meantime.
 
         A rate limit never does. So an outage delays turns, where it would otherwise send every customer the fallback.
         """
-        seen, failures = self._successes[endpoint], 0
-
-        def stop(attempt: RetryCallState) -> bool:
-            nonlocal seen, failures
-            failures += not deadline or (self._successes[endpoint] > seen and not _error(attempt).limited)
-            seen = self._successes[endpoint]
-            out_of_time = deadline and time.time() + attempt.upcoming_sleep + REPORT_SECONDS > deadline.timestamp()
-            return failures > retries or bool(out_of_time)
-
-        return stop
+        deadline = lap.deadline if self._waits_out_outages else None
+        seen, failures, backoff = self._successes[endpoint], 0, FIRST_BACKOFF_SECONDS
+        while True:
+            try:
+                answer = await ask()
+            except ModelUnavailable as error:
+                failures += not deadline or (self._successes[endpoint] > seen and not error.limited)
+                if not error.passing or failures > policy.agent.retries:
+                    raise
+                seen, seconds = self._successes[endpoint], _wait(backoff, error)
+                if deadline and time.time() + seconds + REPORT_SECONDS > deadline.timestamp():
+                    raise
+            else:
+                self._successes[endpoint] += 1
+                return answer
+            await asyncio.sleep(seconds)
+            backoff = min(2 * backoff, LONGEST_BACKOFF_SECONDS)
 
     async def _ask(self, endpoint: Endpoint, policy: Policy, role: str, lap: Lap, body: Json) -> Choice:
         try:
@@ -168,6 +163,8 @@ def _for_model(model: str, messages: list[Json]) -> list[Json]:
     """A model gets back only its own reasoning and signatures, as it may refuse another's."""
 
     def with_echo(part: Json) -> Json:
+        if ECHO not in part and "tool_calls" not in part:
+            return part
         calls = {"tool_calls": list(map(with_echo, part["tool_calls"]))} if "tool_calls" in part else {}
         echo: Json = part.get(ECHO, {}).get(model, {})
         return {key: value for key, value in part.items() if key != ECHO} | calls | echo
@@ -187,11 +184,6 @@ def _url(base_url: str, path: str) -> str:
     return str(base.with_path(f"{base.path.rstrip('/')}/{path}", keep_query=True))
 
 
-def _error(attempt: RetryCallState) -> ModelUnavailable:
-    error = attempt.outcome.exception() if attempt.outcome else None
-    assert isinstance(error, ModelUnavailable)
-    return error
-
-
-def _wait(attempt: RetryCallState) -> float:
-    return min(max(BACKOFF(attempt), _error(attempt).wait), LONGEST_WAIT_SECONDS)
+def _wait(backoff: float, error: ModelUnavailable) -> float:
+    """Spread widely, or turns that failed together would retry together, and hold up other tenants' each time."""
+    return min(max(backoff * random.uniform(0.5, 1.5), error.wait), LONGEST_WAIT_SECONDS)

@@ -141,8 +141,8 @@ def _past(line: Line, number: int, lap: Lap, policy: Policy) -> Iterator[Json]:
         yield _user(f"{NOTE} A member of staff wrote to the customer: {line.text}")
     elif line.who == "customer":
         yield _user(_dated(line.text, line.at, lap, policy))
-    else:
-        yield from _step(Step(text=line.text, echo=echo), model)
+    elif line.text.strip():
+        yield {"role": "assistant", "content": line.text, **_echo(echo, model)}
 
 
 def _echo(fields: Json | None, model: str) -> Json:

@@ -8,7 +8,6 @@ from types import ModuleType
 
 import aiohttp
 from pydantic_core import to_json
-from tenacity import AsyncRetrying, retry_if_result, stop_after_attempt, wait_fixed
 
 from schemas.policy.targets import Target
 from schemas.policy.tools import RETRY_PAUSE_SECONDS, Tool
@@ -41,19 +40,12 @@ class ToolClient:
         if target.mcp:
             await asyncio.wait([self._mcp], timeout=IMPORT_SECONDS)
         attempts: list[Result] = []
-
-        async def attempt() -> bool:
-            result, worth_retrying = await self._attempt(tool, order, target)
-            attempts.append(result)
-            return worth_retrying
-
-        await AsyncRetrying(
-            retry=retry_if_result(bool),
-            stop=stop_after_attempt(tool.attempts),
-            wait=wait_fixed(RETRY_PAUSE_SECONDS),
-            retry_error_callback=lambda _: None,
-        )(attempt)
-        last = attempts[-1]
+        while True:
+            last, worth_retrying = await self._attempt(tool, order, target)
+            attempts.append(last)
+            if not worth_retrying or len(attempts) >= tool.attempts:
+                break
+            await asyncio.sleep(RETRY_PAUSE_SECONDS)
         # A retry that fails says nothing about an attempt that may have worked.
         if last.outcome in ("failed", "unknown") and any(result.outcome == "unknown" for result in attempts):
             last.outcome = "failed" if tool.reads else "unknown"

@@ -147,7 +147,7 @@ def test_the_model_can_report_an_opt_out(play, world):
 def waits(monkeypatch):
     """What the client would have waited between attempts."""
     waited, wait = [], model._wait
-    monkeypatch.setattr(model, "_wait", lambda attempt: waited.append(wait(attempt)) or 0)
+    monkeypatch.setattr(model, "_wait", lambda *why: waited.append(wait(*why)) or 0)
     return waited
 
 

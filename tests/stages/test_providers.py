@@ -32,7 +32,7 @@ def refusing(why, status=400):
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     waited, wait = [], model._wait
-    monkeypatch.setattr(model, "_wait", lambda attempt: waited.append(wait(attempt)) or 0)
+    monkeypatch.setattr(model, "_wait", lambda *why: waited.append(wait(*why)) or 0)
     return waited
 
 

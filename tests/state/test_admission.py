@@ -90,6 +90,20 @@ def test_tasks_start_at_the_set_pace_and_a_reply_at_once():
     assert "live" in rig.turns_in_the_ring
 
 
+def test_a_tenants_flood_starts_at_its_set_pace_and_another_tenants_reply_at_once():
+    rig = Rig(slots=1000, replies_per_second=10)
+    for number in range(200):
+        flood = message(f"m{number}", contact=f"writer-{number}", tenant="noisy")
+        rig.append(intake.read(as_bytes(flood), {}, rig.now, rig.policies).encode())
+    assert len(rig.laps) == 21
+    assert rig.partition.needs_the_clock(rig.now)
+    assert started_in(rig, 3) == 30
+
+    rig.publish(message("live"), message("stop", "STOP", contact="writer-199", tenant="noisy"))
+    assert "live" in rig.turns_in_the_ring
+    assert rig.outputs.endings == ["stop HANDLED"]
+
+
 def test_a_crowd_that_wakes_at_eight_holds_up_no_other_timer():
     hours = {"hours": {"from": "08:00", "to": "12:00", "applies_to": ["transactional"]}}
     rig = Rig(slots=1000, tasks=TASKS, gates=hours, replies={"burst_seconds": 5})

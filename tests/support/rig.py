@@ -19,10 +19,10 @@ from turngate.testing.scripted import ScriptedModel, ScriptedTools
 
 
 class Rig:
-    def __init__(self, slots=100, tasks_per_second=math.inf, **policy):
+    def __init__(self, slots=100, tasks_per_second=math.inf, replies_per_second=math.inf, **policy):
         self.now, self.store, self.outputs = build.NOW, MemoryStore(), Outputs()
         self.laps, self.orders, self.ignored, self.set_aside = [], [], [], []
-        self.bounds, self._tickets = (slots, tasks_per_second), count()
+        self.bounds, self._tickets = (slots, tasks_per_second, replies_per_second), count()
         self.restart(**policy)
 
     def restart(self, policies=None, **policy):

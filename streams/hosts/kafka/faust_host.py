@@ -189,23 +189,26 @@ class FaustHost:
         except ValidationError:
             log.error("dropped a record that is no lap", stage=self.stage, offset=message.offset)
             return None
-        following: str | Envelope = self.stage
-        while isinstance(following, str):
-            stage, lap.now, worked = following, datetime.now(UTC), lap.worked
-            seconds = ((lap.deadline or lap.now) - lap.now).total_seconds()
-            try:
-                if seconds <= 0:
-                    raise TimeoutError
+        seconds = (lap.deadline - datetime.now(UTC)).total_seconds() if lap.deadline else 0
+        queued = self.shared.policies.of(lap.tenant).agent.deadline_seconds - seconds - lap.worked
+        if seconds > 0:
+            with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    passed = await step(stage, lap, self.shared.policies, self.shared.clients)
-            except TimeoutError:
-                log.warning("dropped a lap that is past its deadline", stage=stage, turn=lap.turn.id)
-                return None
+                    following = await self._through_the_chain(lap)
+                return self.shared.outbox.put([following], self._patience(lap, queued))
+        log.warning("dropped a lap that is past its deadline", stage=self.stage, turn=lap.turn.id)
+        return None
+
+    async def _through_the_chain(self, lap: Lap) -> Envelope:
+        """This stage, and each next one that is chained to it."""
+        shared, stage = self.shared, self.stage
+        while True:
+            lap.now, worked = datetime.now(UTC), lap.worked
+            passed = await step(stage, lap, shared.policies, shared.clients)
             metrics.STAGE_SECONDS.labels(stage).observe(lap.worked - worked)
-            in_memory = passed and NEXT.get(stage) in self.shared.chained
-            following = NEXT[stage] if in_memory else outcome(stage, lap, passed, self.shared.policies)
-        queued = self.shared.policies.of(lap.tenant).agent.deadline_seconds - seconds - worked
-        return self.shared.outbox.put([following], self._patience(lap, queued))
+            if not (passed and NEXT.get(stage) in shared.chained):
+                return outcome(stage, lap, passed, shared.policies)
+            stage = NEXT[stage]
 
     def _patience(self, lap: Lap, queued: float) -> float:
         """With no queue, a reply goes on at once. One that has queued can spare a little more, to share a request."""

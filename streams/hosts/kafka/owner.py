@@ -1,6 +1,7 @@
 """Owning one partition of the contact log: recover its state, then apply its entries in batches for `commit.py`."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -98,8 +99,9 @@ class Owner:
 
     def _index(self, store: DiskStore) -> Partition:
         settings = self.shared.settings
-        pace = (settings.tasks_per_second or 2 * settings.bulk_events_per_second) / self.shared.partitions
-        return Partition(store, self.shared.policies, lambda: token_hex(8), settings.turns_per_partition, pace)
+        tasks = settings.tasks_per_second or 2 * settings.bulk_events_per_second
+        paces = (each / self.shared.partitions for each in (tasks, settings.tenant_replies_per_second or math.inf))
+        return Partition(store, self.shared.policies, lambda: token_hex(8), settings.turns_per_partition, *paces)
 
     async def _gather(self, consumer: Any, partition: Partition, checkpoint: Checkpoint, committer: Committer) -> None:
         """Apply batches until someone waits for the commit, or the first of them has waited long enough."""

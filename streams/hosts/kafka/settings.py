@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     turns_per_partition: PositiveInt = 1000
     bulk_events_per_second: PositiveFloat = 100
     tasks_per_second: Annotated[float, Field(ge=0.01)] | None = None
+    tenant_replies_per_second: Annotated[float, Field(ge=0.01)] | None = None
     metrics_port: Annotated[int, Field(gt=0, lt=65536)] | None = None
     metrics_host: str = "127.0.0.1"
 

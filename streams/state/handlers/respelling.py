@@ -27,6 +27,7 @@ from streams.state.storage.records import PREFIX, Store, parts_of
 
 # Format v1 cut `NUMBER:3@s.whatsapp.net` down to its device, and so merged strangers.
 MERGED = re.compile(r"\d{1,5}@(?:s\.whatsapp\.net|c\.us)")
+E164 = re.compile(r"\+[0-9]+")
 
 
 def candidates(store: Store, policies: Policies) -> Iterator[tuple[str, str]]:
@@ -120,7 +121,8 @@ def _spelling(ctx: Context) -> Spelling:
 
 
 def _is_unreachable(ctx: Context) -> bool:
-    return canonical(ctx.contact, ctx.policy.region) != ctx.contact
+    """An id in E.164 never moves, which saves parsing it."""
+    return not E164.fullmatch(ctx.contact) and canonical(ctx.contact, ctx.policy.region) != ctx.contact
 
 
 def _forward(ctx: Context, entry: Received) -> None:

@@ -44,13 +44,14 @@ class Partition:
         new_ticket: Callable[[], str],
         slots: int,
         tasks_per_second: float = math.inf,
+        replies_per_second: float = math.inf,
     ) -> None:
-        """A tenant runs at most `slots` turns at once. Tasks get half as many, and start at the given pace."""
+        """A tenant runs at most `slots` turns at once, or half as many tasks. The pace of replies is each tenant's."""
         self._store, self._policies, self._new_ticket, self._slots = store, policies, new_ticket, slots
         self.effects = Effects()
         self._records: dict[Address, Records] = {}
         """Of the contacts that have been used since the last commit."""
-        self._shares = Shares()
+        self._shares = Shares(replies_per_second)
         self.running = self._shares.running
         self.waiting = self.sleeping = self.reviews = 0
         self.oldest_reviews: dict[Address, datetime] = {}
@@ -88,10 +89,10 @@ class Partition:
         self._regions, self._chasing = self._policies.regions, self._policies.chasing
         for _ in range(min(len(self._respelt), RESPELT_AT_A_TIME)):
             self._step(self._respelt.popleft(), now, respelling.follow)
-        shares, for_tasks = self._shares, max(self._slots // 2, 1)
-        while tenant := shares.next_tenant(shares.replies, self._slots, self.paused):
+        shares = self._shares
+        while tenant := shares.next_to_reply(self._slots, self.paused, now):
             self._step(shares.replies.take(tenant), now, machine.admit)
-        while (tenant := shares.next_tenant(shares.tasks, for_tasks, self.paused)) and self._starting.allows(now):
+        while (tenant := shares.next_for_a_task(self._slots, self.paused)) and self._starting.allows(now):
             self._step(shares.tasks.take(tenant), now, machine.admit)
 
     def sweep(self, after: bytes, most: int, now: datetime) -> bytes:
@@ -116,7 +117,9 @@ class Partition:
     def needs_the_clock(self, now: datetime) -> bool:
         """Whether something may start or fall due within a second, with no new entry."""
         soon = now + timedelta(seconds=1)
-        return bool(self.held_back or self._respelt) or self._urgent.is_due(soon) or self._sleepers.is_due(soon)
+        is_paced = any(self._shares.with_room(self._shares.replies, self._slots, self.paused))
+        is_due = self._urgent.is_due(soon) or self._sleepers.is_due(soon)
+        return bool(is_paced or is_due or self.held_back or self._respelt)
 
     def next_timer(self, address: Address) -> datetime | None:
         return self._urgent.times.get(address) or self._sleepers.times.get(address)

@@ -1,9 +1,12 @@
 """Which contact starts a turn next. Each tenant has its own lines, and slots go round the tenants that wait."""
 
-from collections import Counter, OrderedDict
-from collections.abc import Container
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Container, Iterator
+from datetime import datetime, timedelta
 
-from streams.state.scheduling.timers import Address
+from streams.state.scheduling.timers import Address, Pace
+
+BURST = timedelta(seconds=2)
 
 
 class Waiting:
@@ -30,7 +33,8 @@ class Waiting:
 
 
 class Shares:
-    def __init__(self) -> None:
+    def __init__(self, replies_per_second: float) -> None:
+        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(replies_per_second, BURST))
         self.replies, self.tasks = Waiting(), Waiting()
         self.running: set[Address] = set()
         self._held: Counter[str] = Counter()
@@ -41,7 +45,7 @@ class Shares:
         if not self._held[address[0]]:
             del self._held[address[0]]
 
-    def next_tenant(self, waiting: Waiting, slots: int, paused: Container[str]) -> str | None:
+    def with_room(self, waiting: Waiting, slots: int, paused: Container[str]) -> Iterator[str]:
         """One tenant may fill the slots, as it does when its model is down. So half as many again are kept for others.
 
         A tenant takes one of those only while it holds fewer than are left, and one that holds none always may start.
@@ -49,5 +53,12 @@ class Shares:
         left = slots + slots // 2 - len(self.running)
         for tenant in waiting.tenants:
             if tenant not in paused and (len(self.running) < slots or self._held[tenant] < max(left, 1)):
-                return tenant
-        return None
+                yield tenant
+
+    def next_to_reply(self, slots: int, paused: Container[str], now: datetime) -> str | None:
+        return next(
+            (each for each in self.with_room(self.replies, slots, paused) if self._paces[each].allows(now)), None
+        )
+
+    def next_for_a_task(self, slots: int, paused: Container[str]) -> str | None:
+        return next(self.with_room(self.tasks, max(slots // 2, 1), paused), None)

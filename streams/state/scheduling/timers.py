@@ -37,12 +37,13 @@ class Timers:
 
 
 class Pace:
-    def __init__(self, per_second: float) -> None:
-        self._interval, self._next = timedelta(seconds=1 / per_second), EARLIEST
+    def __init__(self, per_second: float, catch_up: timedelta = CATCH_UP) -> None:
+        """After a lull, as many may go at once as the pace allows in `catch_up`."""
+        self._interval, self._catch_up, self._next = timedelta(seconds=1 / per_second), catch_up, EARLIEST
 
     def allows(self, now: datetime) -> bool:
         """Whether one more may go now. If so, it is counted."""
-        self._next = min(max(self._next, now - CATCH_UP), now + self._interval)  # The clock can be set back.
+        self._next = min(max(self._next, now - self._catch_up), now + self._interval)  # The clock can be set back.
         if self._next > now:
             return False
         self._next += self._interval
