@@ -13,7 +13,7 @@ from benchmarks import output, processes
 from benchmarks.chain import say
 from benchmarks.report import Report, VoidRun
 
-SUITES = ("gates", "pipeline", "latency", "scale", "tenants", "shares")
+SUITES = ("gates", "pipeline", "latency", "scale", "tenants", "shares", "controls")
 
 
 def main(arguments: Sequence[str]) -> int:

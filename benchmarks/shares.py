@@ -13,7 +13,7 @@ from benchmarks.turngate_chain import TurngateChain
 from benchmarks.workload import Turn
 
 QUIET_TURNS_PER_SECOND = 20
-SLOTS = 50
+SETTINGS = {"TURNGATE_TURNS_PER_PARTITION": "50", "TURNGATE_TENANT_REPLIES_PER_SECOND": "50"}
 # By case: where the noisy tenant's model is at the stub, its topic, and how many turns it publishes at once.
 CASES = {
     "rate_limited": ("limited", "inbound", 2000),
@@ -24,6 +24,7 @@ CASES = {
 
 
 def run(quick: bool) -> Report:
+    """Beside each noisy tenant there are two windows: one from when it publishes, and one that follows."""
     size, report = sizes.chosen(quick), Report()
     count = (size.warm_up_seconds + size.latency_seconds) * QUIET_TURNS_PER_SECOND
     with kafka.broker() as servers:
@@ -31,20 +32,22 @@ def run(quick: bool) -> Report:
         for case, (path, topic, many) in CASES.items():
             with TurngateChain(servers) as turngate:
                 _add_the_noisy_tenant(turngate, path)
-                source = seeding.seed(turngate, templates, size.warm_up_turns + 2 * count + many)
-                turngate.settings["TURNGATE_TURNS_PER_PARTITION"] = str(SLOTS)
+                source = seeding.seed(turngate, templates, size.warm_up_turns + 3 * count + many)
+                turngate.settings |= SETTINGS
                 turngate.start(layout="chained")
                 drain(turngate, source.take(size.warm_up_turns))
                 idle = _paced(turngate, source.take(count), size.warm_up_seconds)
                 noise = source.take(many, "t" if topic == "bulk" else "m")
                 turngate.publish(turngate.encode([replace(turn, tenant="noisy") for turn in noise]), topic)
+                onset = _paced(turngate, source.take(count), 0)
                 busy = _paced(turngate, source.take(count), size.warm_up_seconds)
                 for process in turngate.processes.values():
                     process.started.kill()  # A drain would wait for the model.
-            say(f"{case}: p99 {idle.p99:.0f} ms when idle, and {busy.p99:.0f} ms beside it")
-            report.figures.update(idle.figures(f"{case}.idle") | busy.figures(case))
+            say(f"{case}: p99 {idle.p99:.0f} ms when idle, {onset.p99:.0f} ms at its onset, then {busy.p99:.0f} ms")
+            report.figures.update(idle.figures(f"{case}.idle") | onset.figures(f"{case}.onset") | busy.figures(case))
             report.figures[f"{case}.noisy_replies_per_second"] = sum(busy.others_each_second) / size.latency_seconds
-            report.goals.append(Goal(f"a quiet tenant's p99, {case}, against idle (ratio)", busy.p99 / idle.p99, 2))
+            for name, p99 in ((case, busy.p99), (f"onset of {case}", onset.p99)):
+                report.goals.append(Goal(f"a quiet tenant's p99, {name}, against idle (ratio)", p99 / idle.p99, 2))
     return report
 
 

@@ -58,13 +58,15 @@ class TurngateChain(Chain):
         self._spawn("state", STAGES, [])
         self._wait_until_ready()
 
+    @property
+    def environment(self) -> dict[str, str]:
+        where = {"TURNGATE_BOOTSTRAP_SERVERS": self.topics.servers, "TURNGATE_TOPIC_PREFIX": self.topics.prefix}
+        return {**os.environ, **self.settings, **where}
+
     def _spawn(self, name: str, stages: Sequence[str], prefix: list[str]) -> None:
         self._ports[name] = test_broker.free_port()
         environment = {
-            **os.environ,
-            **self.settings,
-            "TURNGATE_BOOTSTRAP_SERVERS": self.topics.servers,
-            "TURNGATE_TOPIC_PREFIX": self.topics.prefix,
+            **self.environment,
             "TURNGATE_STATE_DIR": str(self.folder / name),
             "TURNGATE_METRICS_HOST": "127.0.0.1",
             "TURNGATE_METRICS_PORT": str(self._ports[name]),

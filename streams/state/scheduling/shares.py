@@ -56,9 +56,8 @@ class Shares:
                 yield tenant
 
     def next_to_reply(self, slots: int, paused: Container[str], now: datetime) -> str | None:
-        return next(
-            (each for each in self.with_room(self.replies, slots, paused) if self._paces[each].allows(now)), None
-        )
+        tenants = self.with_room(self.replies, slots, paused)
+        return next((tenant for tenant in tenants if self._paces[tenant].allows(now)), None)
 
     def next_for_a_task(self, slots: int, paused: Container[str]) -> str | None:
         return next(self.with_room(self.tasks, max(slots // 2, 1), paused), None)
