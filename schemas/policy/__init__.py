@@ -22,6 +22,7 @@ from schemas.base import LANGUAGE_TAG, Json, Name, Zone
 from schemas.case import CustomGate
 from schemas.events import Message, StartsATurn, Task
 from schemas.policy.fields import (
+    FromTheEnvironment,
     Headers,
     OneOrMore,
     Risk,
@@ -44,16 +45,9 @@ from schemas.turn import Turn
 class Endpoint(Section):
     base_url: Url = Field(repr=False)
     model: Words
-    api_key: SecretStr | None = Field(None, alias="api_key_env")
+    api_key: Annotated[SecretStr | None, FromTheEnvironment] = Field(None, alias="api_key_env")
     headers: Headers = Field({}, repr=False)
     options: Json = {}
-
-    @field_validator("api_key", mode="before")
-    @classmethod
-    def _from_the_environment(cls, name: object, info: ValidationInfo) -> str:
-        if not (isinstance(name, str) and name.isidentifier()):
-            raise ValueError("must be the name of an environment variable, not the key itself")
-        return environment_value(name, info)
 
 
 class Agent(Endpoint):

@@ -143,7 +143,8 @@ Words = Annotated[str, AfterValidator(_not_blank)]
 Phrases = Annotated[tuple[Words, ...], OneOrMore]
 Document = Annotated[str, AfterValidator(lambda path, info: files_of(info).text(path))]
 """A path in the policy, and the file's text once loaded."""
-Secret = Annotated[SecretStr, BeforeValidator(_named_secret)]
+FromTheEnvironment = BeforeValidator(_named_secret)
+Secret = Annotated[SecretStr, FromTheEnvironment]
 """A variable's name in the policy, and its value once loaded."""
 Setting = Annotated[str, AfterValidator(_setting)]
 Url = Annotated[str, AfterValidator(_url)]

@@ -1,13 +1,18 @@
 """Topics that are deleted, and records that expire unread. The workers stop, and one command lets them go on."""
 
+import asyncio
 import json
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from streams.hosts.kafka import watch
+from streams.hosts.kafka.losses import Loss
+from streams.hosts.kafka.settings import Settings
 from tests.kafka.test_watching import metric
 from tests.support.broker import free_port
 from tests.support.cluster import Cluster
@@ -121,6 +126,27 @@ def test_a_stop_that_expired_unread_stops_the_workers_until_that_is_accepted(it,
     cluster.start(*STAGES, state_dir="disk")
     cluster.publish(message("next", "STOP", contact="di"))
     assert cluster.wait_for_audits(2).endings == ["stop HANDLED", "next HANDLED"]
+
+
+def test_a_running_state_worker_stops_at_a_stop_that_expired_while_intake_was_down(it, cluster, monkeypatch):
+    cluster.stop(it.worker)
+    monkeypatch.setattr(watch, "EVERY_SECONDS", 1)
+    monkeypatch.setattr(watch, "LOOKS_BETWEEN_COUNTS", 2)
+    settings, looks = Settings(bootstrap_servers=cluster.servers, topic_prefix=cluster.prefix), asyncio.Queue()
+    health = SimpleNamespace(saw_kafka=lambda well: looks.put_nowait(well))
+
+    async def lose_one_meanwhile():
+        watching = asyncio.create_task(
+            watch.Watch(SimpleNamespace(settings=settings, partitions=1, health=health), ["state"]).serve()
+        )
+        for _ in range(3):
+            await asyncio.wait_for(looks.get(), 60)
+        cluster.publish(message("lost", "STOP", contact="bob"))
+        it.expire("inbound")
+        await asyncio.wait_for(watching, 60)
+
+    with pytest.raises(Loss, match="Offsets 1 to 1"):
+        asyncio.run(lose_one_meanwhile())
 
 
 def test_a_replaced_input_topic_is_noticed_and_an_expired_transaction_marker_is_no_loss(it, cluster):

@@ -30,7 +30,7 @@ spec:
       - {operations: [Write], resource: {type: topic, name: turngate.dead-letter}}
       - {operations: [Write], resource: {type: topic, name: turngate.audit}}
       - {operations: [Read], resource: {type: group, name: turngate.state}}
-      # Optional. With it, `state` won't start after events have expired unread from an input topic.
+      # Optional. With it, `state` stops once events have expired unread from an input topic.
       - {operations: [Describe], resource: {type: group, name: turngate.intake, patternType: prefix}}
       - {operations: [Write], resource: {type: transactionalId, name: turngate.state-, patternType: prefix}}
 ---

@@ -11,7 +11,9 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
 from streams import metrics
-from streams.hosts.kafka import connect, topic_ids, topics
+from streams.hosts.kafka import connect, losses, topic_ids, topics
+from streams.hosts.kafka.renewal import FORBIDDEN
+from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.topics import TopicError
 from streams.topology import INPUTS, LOG
@@ -22,9 +24,16 @@ LOOKS_UNTIL_MISSING = 3  # A broker hears of a new topic a moment after the othe
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {"intake": INPUTS, "state": {"state": (LOG,)}}
 
 
+async def check_inputs(stages: list[str], settings: Settings) -> None:
+    """A `state` worker looks too, if its ACLs let it: a turn that was waiting must not pass a STOP that was lost."""
+    for group in INPUTS if {"intake", "state"} & set(stages) else ():
+        with suppress(*() if "intake" in stages else FORBIDDEN):
+            await losses.check_inputs(settings, group)
+
+
 class Watch:
     def __init__(self, shared: Shared, stages: list[str]) -> None:
-        self._shared, self._settings = shared, shared.settings
+        self._shared, self._settings, self._stages = shared, shared.settings, stages
         self._groups = {group: names for stage in stages for group, names in GROUPS.get(stage, {}).items()}
         self._ids: dict[str, str] = {}
         self._missing = 0
@@ -40,6 +49,9 @@ class Watch:
                         if not look % LOOKS_BETWEEN_COUNTS:
                             with suppress(KafkaError, TimeoutError, TopicError):
                                 await asyncio.wait_for(self._count_old_records(admin, reader), EVERY_SECONDS)
+                        if look % LOOKS_BETWEEN_COUNTS == 1 and "intake" not in self._stages:
+                            with suppress(KafkaError, TimeoutError):
+                                await asyncio.wait_for(check_inputs(self._stages, self._settings), EVERY_SECONDS)
                         await asyncio.sleep(EVERY_SECONDS)
             self._shared.health.saw_kafka(well=False)
             await asyncio.sleep(1)

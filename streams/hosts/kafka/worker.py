@@ -7,7 +7,6 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
@@ -15,18 +14,16 @@ import structlog
 
 from schemas.policy import Policies
 from streams.clients import open_clients
-from streams.hosts.kafka import connect, losses, reporting, topics
+from streams.hosts.kafka import connect, reporting, topics
 from streams.hosts.kafka.faust_host import DRAIN_SECONDS, FaustHost
 from streams.hosts.kafka.health import Health
 from streams.hosts.kafka.intake_host import IntakeHost
 from streams.hosts.kafka.outbox import Outbox
-from streams.hosts.kafka.renewal import FORBIDDEN
 from streams.hosts.kafka.settings import Settings
 from streams.hosts.kafka.shared import Shared
 from streams.hosts.kafka.state_host import StateHost
-from streams.hosts.kafka.watch import Watch
+from streams.hosts.kafka.watch import Watch, check_inputs
 from streams.policies.watching import LivePolicy
-from streams.topology import INPUTS
 
 log = structlog.get_logger()
 
@@ -42,7 +39,7 @@ def run(stages: list[str], settings: Settings, live: LivePolicy, chain: bool = F
 
 async def serve(stages: list[str], settings: Settings, live: LivePolicy, chain: bool) -> None:
     partitions = await topics.check(settings)
-    await _check_inputs(stages, settings)
+    await check_inputs(stages, settings)
     stopping, loop, health = asyncio.Event(), asyncio.get_running_loop(), Health()
     policies = live.policies
     live.listeners.append(partial(reporting.forget_disagreements, policies))
@@ -87,13 +84,6 @@ async def serve(stages: list[str], settings: Settings, live: LivePolicy, chain: 
         sending.cancel()
         watching.cancel()
         following.cancel()
-
-
-async def _check_inputs(stages: list[str], settings: Settings) -> None:
-    """A `state` worker looks too, if its ACLs let it: a turn that was waiting must not pass a STOP that was lost."""
-    for group in INPUTS if {"intake", "state"} & set(stages) else ():
-        with suppress(*() if "intake" in stages else FORBIDDEN):
-            await losses.check_inputs(settings, group)
 
 
 def _host_of(stage: str, shared: Shared) -> IntakeHost | StateHost | FaustHost:
