@@ -101,6 +101,8 @@ class Review(Output):
     """What the last edit was refused for, and passes with once its `confirms` names these reasons."""
     blocked_by: str | None = None
     """The reason that would now stop the turn even after an approval, such as `HUMAN_TAKEOVER`."""
+    escalated_at: datetime | None = None
+    """When it had waited for `escalate_after_minutes`, whether or not it was urgent before."""
     expires_at: datetime | None = None
     revised: Json | None = None
     """Of a permanent gate that was rejected: the values `before`, and the `reviewer` and their `reason`."""

@@ -171,8 +171,7 @@ class OpenReview(Model):
     """For an action, the fingerprint of its arguments."""
     proves: list[str] | None = None
     """What its call would prove, if that call has been ordered."""
-    is_urgent: bool | None = None
-    """Escalation has nothing left to do."""
+    is_escalated: bool | None = None
     expires_at: datetime | None = None
     """As its record says."""
     catch_up_at: datetime | None = None

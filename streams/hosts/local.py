@@ -10,11 +10,13 @@ from secrets import token_hex
 from schemas.base import EARLIEST
 from schemas.policy import Policies
 from schemas.ring import Lap, PauseEntry, Received, Tick, Unreadable, key_of
+from schemas.state import Agenda
 from streams import intake
 from streams.clients import Clients
 from streams.stages import run_stage
 from streams.state.scheduling.partition import Partition
 from streams.state.scheduling.timers import Address
+from streams.state.storage.records import Records
 from streams.topology import LOG, Envelope
 
 READ_AHEAD = 10_000
@@ -54,8 +56,8 @@ class LocalHost:
         self._room = asyncio.Semaphore(READ_AHEAD)
         self.events_done = 0
 
-    async def run(self, lines: AsyncIterable[tuple[int, bytes]]) -> None:
-        """Take numbered lines to their end, and then fire the timers that are left."""
+    async def run(self, lines: AsyncIterable[tuple[int, bytes]], reviews_wait: bool = False) -> None:
+        """Take numbered lines to their end, and then fire the timers that are left, bar reviews' if those wait."""
         async with asyncio.TaskGroup() as group:
             async for number, line in lines:
                 await self._room.acquire()
@@ -70,7 +72,7 @@ class LocalHost:
                 self._backlog[address].append(entry)
         async with asyncio.TaskGroup() as group:
             for address in filter(self._partition.next_timer, self._clocks):
-                group.create_task(self._play_out(address))
+                group.create_task(self._play_out(address, reviews_wait))
 
     @property
     def paused_turns(self) -> int:
@@ -102,9 +104,12 @@ class LocalHost:
         self._room.release()
         self.events_done += 1
 
-    async def _play_out(self, address: Address) -> None:
+    async def _play_out(self, address: Address, reviews_wait: bool) -> None:
         async with self._working:
-            await self._fire_timers(address, datetime.max.replace(tzinfo=UTC))
+            while due := Records(self._store, key_of(*address)).load(Agenda).next_timer:
+                await self._fire_timers(address, due)
+            if not reviews_wait:
+                await self._fire_timers(address, datetime.max.replace(tzinfo=UTC))
 
     async def _fire_timers(self, address: Address, until: datetime) -> None:
         while (due := self._partition.next_timer(address)) and due <= until:

@@ -34,8 +34,8 @@ LONGEST = timedelta(days=5)
 
 
 def _policies():
-    """The usual one; one that has lost most tools and tasks; one that waits for bursts and reviews each reply; and an
-    outside agent's."""
+    """The usual one; one that has lost most tools and tasks; one that waits for bursts, and reviews each reply with a
+    deadline; and an outside agent's."""
     usual = business.policy(build.URL)
     usual["gates"]["hours"] = {"from": "08:00", "to": "21:00", "applies_to": ["transactional"]}
     usual["rules"] = [
@@ -46,6 +46,7 @@ def _policies():
     tools = {name: usual["tools"][name] for name in ("hand_off", "ship")} | {"find": usual["tools"]["ship"]}
     bare = {**usual, "tools": tools, "tasks": {}, "workflows": {}}
     wary = {**usual, "replies": {"burst_seconds": 5, "risk": "yellow"}}
+    wary["reviews"] = {"escalate_after_minutes": 1, "expire_after_hours": 0.1}
     return [
         Policies(TenantPolicy.model_validate(each), {}, f"policy-{n}")
         for n, each in enumerate((usual, bare, wary, outside))

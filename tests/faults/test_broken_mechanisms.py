@@ -8,6 +8,7 @@ from schemas.ring import ToolResult
 from streams.state import gating, transitions
 from streams.state.handlers import actions, arrivals, decisions, laps, pauses
 from streams.state.handlers.order import order
+from streams.state.reviews import outcomes
 from streams.state.scheduling import agenda
 from streams.state.scheduling.partition import Partition
 from streams.state.storage import history
@@ -162,6 +163,12 @@ def a_pause_is_not_applied(patch):
 @shows_as(PROMPTED)
 def a_blocked_message_stays_in_the_history(patch):
     patch.setattr(history, "forget_message", no_objection)
+
+
+@shows_as("reviews that misreport what came of them")
+def a_closed_review_is_not_written_again(patch):
+    for name in ("on_step", "on_end"):
+        patch.setattr(outcomes, name, no_objection)
 
 
 @shows_as("aborted input answered")

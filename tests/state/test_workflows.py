@@ -39,7 +39,8 @@ def test_a_gate_shows_only_its_values_and_only_its_owners_approval_passes_it():
     rig.wait(days=1000)
     rig.publish(decide("t1/1"), owner("t1/1", "edit", arguments={"amount": 1}), event("sent", text="Hello"))
 
-    [review] = rig.outputs["review"]
+    review = rig.outputs.review("t1/1")
+    assert review["stale"]
     assert review["shown"] == {"question": "Pay it?", "values": {"amount": 900, "currency": "USD"}}
     assert (review["owner"], len(rig.orders)) == ("finance", 1)
     assert rig.ignored == [("t1/1", "not_the_owner"), ("t1/1", "not_editable")]

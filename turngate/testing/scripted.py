@@ -72,5 +72,5 @@ async def play(policies: Policies, events: list[Json], clients: Clients) -> list
         for number, event in enumerate(events, 1):
             yield number, to_json(event)
 
-    await LocalHost(policies, clients, outputs.append, concurrency=1).run(lines())
+    await LocalHost(policies, clients, outputs.append, concurrency=1).run(lines(), reviews_wait=True)
     return [(output.topic, from_json(output.value)) for output in outputs if output.value]

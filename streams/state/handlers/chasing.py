@@ -28,15 +28,15 @@ def _chase(ctx: Context, entry: OpenReview, at: datetime) -> None:
     if not (expires or escalates or expiry != entry.expires_at):
         return
     review = ctx.records.load(Review, entry.review)
-    before = review.urgency, review.expires_at
+    before = review.escalated_at, review.expires_at
     entry.expires_at = review.expires_at = expiry
     advice.advise(review)
     if expires:
         ctx.fire(ctx.turn(review.turn), "review_expired")
         return
     if escalates:
-        entry.is_urgent, review.urgency = True, "immediate"
-    if (review.urgency, review.expires_at) != before:
+        entry.is_escalated, review.urgency, review.escalated_at = True, "immediate", review.escalated_at or ctx.now
+    if (review.escalated_at, review.expires_at) != before:
         topic.rewrite(ctx, review)
 
 

@@ -37,9 +37,9 @@ def alert(ctx: Context, turn: Turn, verdict: Verdict, text: str) -> None:
     review = next((each for each in open_ones(ctx, "alert") if each.reason == verdict.reason), None)
     if not review:
         open_review(ctx, turn, "alert", verdict, {"text": text})
-        return
-    review.shown["text"], review.stale = text, True
-    topic.rewrite(ctx, review)
+    elif (review.shown.get("text"), review.stale) != (text, True):
+        review.shown["text"], review.stale = text, True
+        topic.rewrite(ctx, review)
 
 
 def on_staff_reply(ctx: Context, turn: Turn, _: None) -> Next:

@@ -15,7 +15,7 @@ def expiry(entry: OpenReview, settings: Reviews) -> datetime | None:
 
 def escalation(entry: OpenReview, settings: Reviews) -> datetime | None:
     minutes = settings.escalate_after_minutes
-    return entry.opened_at + timedelta(minutes=minutes) if minutes and not entry.is_urgent else None
+    return entry.opened_at + timedelta(minutes=minutes) if minutes and not entry.is_escalated else None
 
 
 def next_timer(agenda: Agenda, policies: Policies, tenant: str) -> datetime | None:

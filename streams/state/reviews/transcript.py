@@ -46,7 +46,7 @@ def extended(ctx: Context, conversation: str, shown: list[Json], lines: list[Lin
     """Past the limit, the first lines stay, and a gap comes before the conversation's latest."""
     before = [line for line in shown if not line.get("since")]
     since = [*(line for line in shown if line.get("since")), *map(_since, lines)]
-    if len(since) > limits.REVIEW_LINES_SINCE:
+    if GAP in since or len(since) > limits.REVIEW_LINES_SINCE:
         latest = _spoken(ctx, conversation)[-LATEST_LINES:]
         since = [*since[: limits.REVIEW_LINES_SINCE - LATEST_LINES], GAP, *map(_since, latest)]
     return [*before, *since]

@@ -1,6 +1,6 @@
 """Judges a run by its history alone. It shares no code with the product."""
 
-from tests.faults.checker import actions, blocks, caps, replies, turns
+from tests.faults.checker import actions, blocks, caps, replies, reviews, turns
 from tests.faults.checker.contact import contacts_of
 
 FOR_EACH_CONTACT = {
@@ -15,6 +15,7 @@ FOR_EACH_CONTACT = {
     "actions run twice": actions.run_twice,
     "actions without approval": actions.unapproved,
     "cut-off actions not shown as unknown": actions.not_shown_as_unknown,
+    "reviews that misreport what came of them": reviews.misreported,
     "bookings claimed but not made": replies.booked_without_a_booking,
     "caps overrun": caps.overrun,
     "aborted input answered": turns.aborted_but_answered,

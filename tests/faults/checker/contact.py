@@ -38,6 +38,8 @@ class Contact:
     log: list[tuple[int, dict]] = field(default_factory=list)
     """Each entry with its position in the partition."""
     outputs: dict[str, list[dict]] = field(default_factory=lambda: defaultdict(list))
+    """Of a closed review, only the record that closed it."""
+    review_records: list[dict] = field(default_factory=list)
     ledger: list[ToolCall] = field(default_factory=list)
     appended: dict = field(default_factory=dict)
     """By position, the time."""
@@ -128,14 +130,25 @@ class Contact:
                 yield self.position(review["decision_id"]), time_of(review)
 
 
+def _is_an_afterword(review, closed):
+    """Whether it only adds an outcome or an erasure to a review that is among the `closed`, which this keeps."""
+    name = review["contact"], review["review"]
+    is_later = name in closed and bool(review["outcome"] or review["erased"])
+    if review["status"] != "open":
+        closed.add(name)
+    return is_later
+
+
 def contacts_of(history):
-    contacts = defaultdict(lambda: Contact(history.rules))
+    contacts, closed = defaultdict(lambda: Contact(history.rules)), set()
     for each in history.inputs:
         if isinstance(each.event, dict) and each.event["type"] != "tenant":
             contacts[each.event["contact"]].inputs.append(each)
     for topic, records in history.outputs.items():
         for record in records:
-            if not record.get("raw"):
+            if topic == "review":
+                contacts[record["contact"]].review_records.append(record)
+            if not (record.get("raw") or (topic == "review" and _is_an_afterword(record, closed))):
                 contacts[record["contact"]].outputs[topic].append(record)
     for call in history.ledger:
         contacts[call.contact].ledger.append(call)

@@ -3,6 +3,7 @@
 The stand-in model never writes the same text twice, so equal texts mean one draft.
 """
 
+import json
 from collections import Counter, defaultdict
 from itertools import pairwise
 
@@ -28,11 +29,14 @@ def other_duplicates(contact):
     for (turn, attempt), count in Counter((r["turn"], r["attempt"]) for r in contact.outputs["dead-letter"]).items():
         if count > 1:
             yield f"{turn} has {count} dead letters for attempt {attempt}"
+    reviews = contact.outputs["review"]
+    toggled = {review["review"] for review in reviews if review["blocked_by"]}  # It can flip back within one commit.
     changes = Counter(
-        (r["review"], "open", r["stale"], r["decision_id"]) if r["status"] == "open" else (r["review"], "closed")
-        for r in contact.outputs["review"]
+        (r["review"], r["status"], json.dumps(r) if r["status"] == "open" else "")
+        for r in reviews
+        if r["status"] != "open" or r["review"] not in toggled
     )
-    yield from (f"the review change {change} came {count} times" for change, count in changes.items() if count > 1)
+    yield from (f"{name} was {status} {count} times alike" for (name, status, _), count in changes.items() if count > 1)
 
 
 def out_of_order(contact):
