@@ -4,6 +4,7 @@ from gates import custom
 from gates.action import refusals, risk, unknown_outcome
 from gates.gate import Gate, Place
 from gates.inbound import moderation
+from gates.inbound.keywords import wording
 from gates.intent import conflict, duplicate_task, same_person
 from gates.post import (
     ai_tells,
@@ -21,6 +22,7 @@ from gates.post import (
     voice,
 )
 from gates.post.claims import model_reader
+from gates.post.claims.language import languages as claims_languages
 from gates.pre import (
     caps,
     channel_window,
@@ -71,6 +73,13 @@ GATES = [
     length.GATE,
     risk.DRAFT_GATE,
 ]
+
+
+def warm_up() -> None:
+    """Compiles every language's patterns, which the first turns would otherwise wait for."""
+    wording.screen()
+    for language in claims_languages().values():
+        language.compile_all()
 
 
 def at(policy: Policy, *places: Place) -> list[Gate]:

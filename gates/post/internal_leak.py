@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gates.gate import Gate, Settings
-from gates.text.cleaning import clean
+from gates.text.cleaning import clean, fold
 from schemas.events import Task
 from schemas.policy import Policy
 from schemas.policy.fields import (
@@ -31,7 +31,7 @@ _HTML = r"(?:[abipqsu]|br|hr|em|strong|ins|del|strike|code|pre|span|div|h[1-6]|[
 _HTML += r"|img|small|su[bp]|blockquote|html|head|body|title|style|meta|font|center|footer|header|section|tg-\w+)"
 LABEL = re.compile(
     # Never meant for a customer, on any line.
-    rf"""^{_LEAD}(?:my\ )?(?:
+    rf"""^(?:{_LEAD}(?:my\ )?(?:
         (?:thought|thinking|reasoning)(?:\ process)?|thoughts|think|chain[ -]of[ -]thought|scratchpad|note\ to\ self
         |(?:internal|inner|private)\ (?:monologue|notes?|thoughts?|reasoning|analysis)
         |(?:final|draft|suggested|assistant|customer-facing)\ (?:answer|response|reply|message|output)
@@ -40,8 +40,7 @@ LABEL = re.compile(
         |pensami?ento|razonamiento|racioc[ií]nio|raisonnement|pensée|réflexion|gedanken?|überlegung|思考(?:过程)?
         |res?p(?:ue|o)sta\ final|réponse\ finale|(?:endgültige|finale)\ antwort
     )(?:{_COLON}|[*_\])]{{0,3}}(?:\.\.\.)?[ ]{{0,3}}$|\])
-    |\b(?-i:Final\ Answer|FINAL\ ANSWER|Action\ Input):|[(\[](?:reasoning|thinking|thought|internal\ note):
-    |assistant(?:final|analysis|commentary)|\A(?-i:analysis[A-Z])"""
+    |\A(?-i:analysis[A-Z])"""
     # A summary may have a line such as "Agent: Dana" or "Plan: Basic", so these need more.
     rf"""|\A{_LEAD}(?:assistant|ai|agent|bot|model(?=\n)|system(?=\])|user|human|answer|response|reply|output|draft
         |analysis|observation|action|rationale|intent|final)(?:{_COLON}|\]|$)
@@ -52,7 +51,12 @@ LABEL = re.compile(
     |^{_LEAD}(?:(?:user|human|assistant){_COLON}[^\n]{{0,200}}[.?!]|customer{_COLON}[^\n]{{0,200}}\?)$"""
     # Thoughts with no label speak of the customer, and not to them.
     r"""|\A(?:(?:okay|ok|alright|hmm|so),?\ ){0,2}the\ (?:user|customer)\ (?:just\ )?
-        (?:is\ asking|asks|asked|wants|said|says)\b""",
+        (?:is\ asking|asks|asked|wants|said|says)\b)""",
+    _FLAGS,
+)
+LABEL_IN_A_LINE = re.compile(
+    r"""\b(?-i:Final\ Answer|FINAL\ ANSWER|Action\ Input):|[(\[](?:reasoning|thinking|thought|internal\ note):
+    |assistant(?:final|analysis|commentary)""",
     _FLAGS,
 )
 MARKUP = re.compile(
@@ -101,25 +105,34 @@ _NOTHING = r"""(?:skip(?:ped)?|silen(?:t|ce)|(?:stay|remain)(?:s|ing)?[ _]silent
         (?:[ _](?:is\ )?(?:needed|required|necessary|requested))?
     |end[ _]of[ _](?:turn|conversation|message|response))"""
 SILENCE = re.compile(
-    rf"""\A[\W_]{{0,4}}{_NOTHING}[\W_]{{0,4}}\Z
-    |\A[*_`"]{{0,3}}(?:none|null|nil|undefined|empty|pass|ignore|n/a)[*_`"]{{0,3}}\Z
-    |\A[*_]{{0,3}}[\[(<][^\[\]()<>@/]{{1,120}}[\])>][*_.]{{0,3}}\Z
-    |[\[<](?:{_NOTHING}|(?-i:END|DONE|EMPTY))[\]>](?!\()|\bno_(?:reply|response)\b(?!@)|^(?-i:SKIP|SILENT|NOREPLY)\Z""",
+    rf"""\A(?:[\W_]{{0,4}}{_NOTHING}[\W_]{{0,4}}
+    |[*_`"]{{0,3}}(?:none|null|nil|undefined|empty|pass|ignore|n/a)[*_`"]{{0,3}}
+    |[*_]{{0,3}}[\[(<][^\[\]()<>@/]{{1,120}}[\])>][*_.]{{0,3}})\Z""",
     _FLAGS,
 )
-MACHINERY = {
-    "raw data": re.compile(r"""\{\s{0,20}(?:\\?["'][\w -]{1,64}\\?["']\s{0,20}:|\w{1,64}: ?["'])"""),
-    "markup meant for the model": MARKUP,
-    "your reasoning, or a label": LABEL,
-    "a call written as text, which did not run": CALL,
-    "a citation marker": CITATION,
-    "a marker for silence, which would be sent as it is": SILENCE,
-    "an error trace": re.compile(r"Traceback \(most recent call last\)|\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b"),
-    "a blank that was never filled in": re.compile(
-        r"\{\{[^{}]{1,60}\}\}|\{[a-z_][\w.]{1,60}\}|\[object Object\]"
-        r"|(?i:\[(?:insert [^\]]{1,40}|(?:\w{1,20}(?:'s)?[ _]){0,2}name)\](?!\())"
-    ),
-}
+SILENCE_IN_A_REPLY = re.compile(
+    rf"""[\[<](?:{_NOTHING}|(?-i:END|DONE|EMPTY))[\]>](?!\()|\bno_(?:reply|response)\b(?!@)|^(?-i:SKIP|SILENT|NOREPLY)\Z""",
+    _FLAGS,
+)
+RAW_DATA = re.compile(r"""\{\s{0,20}(?:\\?["'][\w -]{1,64}\\?["']\s{0,20}:|\w{1,64}: ?["'])""")
+ERROR = re.compile(r"Traceback \(most recent call last\)|\b[A-Z][A-Za-z]{1,40}(?:Error|Exception)\b")
+BLANK = re.compile(
+    r"\{\{[^{}]{1,60}\}\}|\{[a-z_][\w.]{1,60}\}|\[object Object\]"
+    r"|(?i:\[(?:insert [^\]]{1,40}|(?:\w{1,20}(?:'s)?[ _]){0,2}name)\](?!\())"
+)
+# What each pattern finds, and its signs, if it is slow: every match has one of these in its folded text.
+MACHINERY = (
+    ("raw data", RAW_DATA, ""),
+    ("markup meant for the model", MARKUP, ""),
+    ("your reasoning, or a label", LABEL, ""),
+    ("your reasoning, or a label", LABEL_IN_A_LINE, "answer: input: reasoning: thinking: thought: note: assistant"),
+    ("a call written as text, which did not run", CALL, "( [ functions. default_api. call:"),
+    ("a citation marker", CITATION, "\ue200 \ue201 \ue202 turn oai [ 【 (cite:"),
+    ("a marker for silence, which would be sent as it is", SILENCE, ""),
+    ("a marker for silence, which would be sent as it is", SILENCE_IN_A_REPLY, "[ < no_ skip silent noreply"),
+    ("an error trace", ERROR, "traceback error exception"),
+    ("a blank that was never filled in", BLANK, ""),
+)
 
 
 SETTINGS = Settings("internal_leak", Allowing())
@@ -136,15 +149,17 @@ def check(lap: Lap, policy: Policy) -> Verdict | None:
 
 def _suspects(text: str, policy: Policy) -> Iterator[tuple[str, str]]:
     tools = {*policy.tools, *BUILT_IN_TOOLS}
-    for what, pattern in MACHINERY.items():
-        for found in pattern.finditer(text):
-            yield what, found[0]
-    for found in NAMED_CALL.finditer(text):
+    folded = fold(text)
+    for what, pattern, signs in MACHINERY:
+        if not signs or any(map(folded.__contains__, signs.split())):
+            yield from ((what, found[0]) for found in pattern.finditer(text))
+    names_a_tool = any(map(text.__contains__, tools))
+    for found in NAMED_CALL.finditer(text) if names_a_tool else ():
         if tools.intersection(found.groups()):
             yield "a call written as text, which did not run", found[0]
     if "[" in text and not FOOTNOTE_WITH_A_LINK.search(text):
         yield from (("a citation marker", marker.strip()) for marker in FOOTNOTE.findall(text))
-    for word in IDENTIFIER.findall(ADDRESS.sub(" ", text)):
+    for word in IDENTIFIER.findall(ADDRESS.sub(" ", text)) if names_a_tool or "_" in text else ():
         if CODE.fullmatch(word):
             yield "an internal code", word
         elif word in tools and _is_no_word(word):

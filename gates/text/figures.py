@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from decimal import Decimal
+from itertools import repeat
 from typing import Literal
 
 from gates.text.cleaning import clean, fold
@@ -40,6 +41,7 @@ UNITS = (
 TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 SMALL = {word: n for n, word in enumerate(UNITS)} | {word: 20 + 10 * n for n, word in enumerate(TENS)}
 SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
+CONTAINERS = (list, tuple)
 HALF_DAY = 12 * 60
 # "3 h" or "3 Uhr" may be in the afternoon. From this hour on, it is the 24-hour clock.
 FIRST_MORNING_HOUR = 7
@@ -137,11 +139,11 @@ def leaves(value: object) -> Iterator[tuple[str, object]]:
     while stack:
         name, item = stack.pop()
         if isinstance(item, dict):
-            stack += ((str(key), inner) for key, inner in item.items())
-        elif isinstance(item, list | tuple):
-            stack += ((name, inner) for inner in item)
+            stack += item.items()
+        elif isinstance(item, CONTAINERS):
+            stack += zip(repeat(name), item)
         else:
-            yield name, item
+            yield str(name), item
 
 
 def in_value(value: object, today: date | None = None, zone: Zones = None) -> Iterator[tuple[str, Figure]]:

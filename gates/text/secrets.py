@@ -30,18 +30,23 @@ CREDENTIAL = re.compile(
     r")",
     re.IGNORECASE,
 )
+SHORTEST_KEY = 20
 
 
 def find(text: str, known: Iterable[str] = ()) -> Iterator[tuple[str, str]]:
     """What each is, and how the cleaned text spells it. `known` are the policy's own secrets."""
     text = clean(text)
-    for run in DIGIT_RUN.finditer(UUID.sub("id", text)):
+    for run in DIGIT_RUN.finditer(UUID.sub("id", text)) if DIGIT_RUN.search(text) else ():
         yield from (("a card number", card) for card in _cards(run[0]))
-    for credential in CREDENTIAL.finditer(text):
+    for credential in CREDENTIAL.finditer(text) if _may_have_a_credential(text) else ():
         yield "a credential", credential[0]
     for secret in known:
         if found := re.search(re.escape(secret), text, re.IGNORECASE):
             yield "a credential", found[0]
+
+
+def _may_have_a_credential(text: str) -> bool:
+    return "://" in text or "-----" in text or max(map(len, text.split()), default=0) >= SHORTEST_KEY
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:

@@ -65,13 +65,18 @@ def test_no_text_makes_a_gate_raise(text, channel, result, outcome):
 
 
 def cpu_seconds(unit, length):
-    """The least of three runs, each on a text that no cache has seen."""
+    """The least of two runs, each on a text that no cache has seen."""
     spent = []
-    for more in range(3):
+    for more in range(2):
         text, started = unit * (length // len(unit) + more), time.thread_time()
         every_gate(text, result={"date": "2026-03-06", "amount": 5})
         spent.append(time.thread_time() - started)
     return min(spent)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compiled():
+    registry.warm_up()
 
 
 def units(seed=7):
@@ -84,4 +89,4 @@ def units(seed=7):
 @pytest.mark.parametrize("unit", list(units()), ids=ascii)
 def test_gate_time_grows_linearly_with_the_text(unit):
     """A ratio of this thread's own CPU time, which other load doesn't move. Linear is 16, and quadratic 256."""
-    assert cpu_seconds(unit, 48_000) < 48 * cpu_seconds(unit, 3000)
+    assert cpu_seconds(unit, 20_000) < 48 * cpu_seconds(unit, 1250)

@@ -3,9 +3,11 @@ import random
 import pytest
 
 from gates.inbound.keywords import keyword_of
-from gates.inbound.keywords.language import FILES
+from gates.inbound.keywords.language import FILES, languages
 from gates.inbound.keywords.patterns import Parser
-from gates.text.cleaning import words
+from gates.inbound.keywords.spelling import names_in, tokens_of
+from gates.inbound.keywords.wording import screen
+from gates.text.cleaning import fold, words
 from tests.support.build import policy
 
 POLICY = policy()
@@ -220,6 +222,34 @@ def test_no_text_raises():
     for _ in range(1000):
         text = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randrange(12)))
         assert kind(text) in (None, "stop", "start", "yes", "help")
+
+
+def a_wording(pattern, chance):
+    for slot in pattern:
+        if slot.optional and chance.random() < 0.7:
+            continue
+        choice = chance.choice(["xyzzy", "Zoë"] if slot.inverted else [*sorted(slot.words), *slot.phrases])
+        yield from [choice] if isinstance(choice, str) else a_wording(choice, chance)
+
+
+def test_the_screen_hides_no_wording():
+    """Each pattern's own words, typed in the ways that a reading allows for."""
+    chance, matched = random.Random(1), 0
+    typed = {
+        "^": [""], "$": [""], "Name": ["Zoë", "Ann's"], "Other": ["xyzzy"], "0": ["7", "(202)", "14:30", "555-0143"],
+        ".": [".", "!?", "\n", ", .", "\r\n"], ",": [",", "-", "--", "😀", ";)"],
+    }  # fmt: skip
+    for language in languages():
+        matchers = language.certain, language.likely, language.vague
+        for pattern in [pattern for matcher in matchers for pattern in matcher.patterns] * 2:
+            ways = (typed.get(word, [word, word, word.upper(), word + word[-1]]) for word in a_wording(pattern, chance))
+            text = "".join(chance.choice(each) + chance.choice([*" " * 9, "/", "\t", "\u2028"]) for each in ways)
+            read = language.speller.words(tokens_of(fold(text), names_in(text)))
+            if any(matcher.spans(read) for matcher in matchers):
+                matched += 1
+                assert language in screen().suspects(fold(text)), text
+    assert matched > 1000
+    assert screen().suspects("hi, do you have anything on friday?") == ()
 
 
 @pytest.mark.parametrize("filler", ["fine ", "\n", "a'", "\u0301\u0316"], ids=ascii)

@@ -9,7 +9,6 @@ from functools import lru_cache
 
 from gates.inbound.keywords.language import KEYWORDS
 from gates.inbound.keywords.quoting import around_quotation, own_words, shortened
-from gates.inbound.keywords.spelling import names_in
 from gates.inbound.keywords.wording import is_polite_form_of, opts_out
 from gates.pre import opt_out
 from gates.text.cleaning import fold, letters
@@ -38,13 +37,12 @@ def keyword_of(text: str, policy: Policy) -> KeywordKind | None:
         if command["start"]:
             return "yes"
         said = command["other"]
-    names = names_in(kept)
     if (around := around_quotation(said)) is not None:
         # The words around a quotation can opt out, and nothing else: a reaction gives no consent.
-        return "stop" if any(_kind(part, names, settings) == "stop" for part in around) else None
-    if len(text) > LONG_CHARS and _kind(_opening(said), names, settings) == "stop":
+        return "stop" if any(_kind(part, kept, settings) == "stop" for part in around) else None
+    if len(text) > LONG_CHARS and _kind(_opening(said), kept, settings) == "stop":
         return "stop"
-    return _kind(said, names, settings)
+    return _kind(said, kept, settings)
 
 
 def language_of(text: str) -> str | None:
@@ -52,7 +50,7 @@ def language_of(text: str) -> str | None:
     return next(iter(keyword_languages(own_words(shortened(text)))), None)
 
 
-def _kind(said: str, names: set[str], settings: opt_out.OptOut) -> KeywordKind | None:
+def _kind(said: str, written: str, settings: opt_out.OptOut) -> KeywordKind | None:
     if settings.phrases and _bare(said) in _bare_phrases(settings.phrases):
         return "stop"
     if settings.ignore:
@@ -60,7 +58,7 @@ def _kind(said: str, names: set[str], settings: opt_out.OptOut) -> KeywordKind |
     if kind := KEYWORDS.get(letters(said)):
         # "Yes?" asks what we want. It is no consent.
         return None if kind in ("start", "yes") and "?" in said else kind
-    if opts_out(said, names):
+    if opts_out(said, written):
         return "stop"
     return "help" if is_polite_form_of(HELP, said) else None
 

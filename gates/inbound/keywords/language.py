@@ -1,6 +1,7 @@
 """Loads each `gates/languages/*/keywords.toml`. The English one explains the keys, and `patterns.py` the patterns."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 from gates.inbound.keywords.patterns import Matcher, Parser
@@ -11,7 +12,7 @@ from schemas.ring import KeywordKind
 RULES = ("courtesy", "certain", "likely", "vague", "topics", "hedges", "limits", "doubts")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     speller: Speller
     courtesy: Matcher
@@ -31,7 +32,11 @@ class Language:
 
 
 FILES = language_files("keywords").values()
-LANGUAGES = tuple(map(Language.of, FILES))
 KEYWORDS: dict[str, KeywordKind] = {
     word: kind for data in FILES for kind, words in data["keywords"].items() for word in words
 }
+
+
+@cache
+def languages() -> tuple[Language, ...]:
+    return tuple(map(Language.of, FILES))

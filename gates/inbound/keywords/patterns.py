@@ -42,27 +42,28 @@ class Matcher:
     """Finds any of several patterns in a row of words."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self.patterns = tuple(patterns)
         starts: dict[str, set[Pattern]] = {}
-        for pattern in _unfold(patterns):
+        for pattern in _unfold(self.patterns):
             if not pattern or pattern[0].inverted:
                 raise ValueError("a pattern must start with a definite word")
             for word in pattern[0].words:
                 starts.setdefault(word, set()).add(pattern)
-        self._starts = {word: frozenset(found) for word, found in starts.items()}
+        self.starts = {word: frozenset(found) for word, found in starts.items()}
 
     def matches_at(self, words: Sequence[str], start: int) -> bool:
         return bool(self._spans(words, [start]))
 
     def spans(self, words: Sequence[str]) -> list[tuple[int, int]]:
         """The start and end of every match, in order."""
-        return self._spans(words, [at for at, word in enumerate(words) if word in self._starts])
+        return self._spans(words, [at for at, word in enumerate(words) if word in self.starts])
 
     def _spans(self, words: Sequence[str], starts: Iterable[int]) -> list[tuple[int, int]]:
         found = []
         for start in starts:
-            progress = self._starts.get(words[start])
+            progress = self.starts.get(words[start])
             for at in range(start, len(words)):
-                if not progress or not (progress := _advance(progress, words[at])):
+                if not progress or not (progress := advance(progress, words[at])):
                     break
                 if () in progress:
                     found.append((start, at + 1))
@@ -136,7 +137,7 @@ def _unfold(patterns: Iterable[Pattern]) -> Progress:
 
 
 @lru_cache(maxsize=8192)
-def _advance(progress: Progress, word: str) -> Progress:
+def advance(progress: Progress, word: str) -> Progress:
     return _past(progress, frozenset(slot for slot in _next_slots(progress) if _accepts(slot, word)))
 
 

@@ -36,6 +36,7 @@ QUOTATION = re.compile(
     rf"(?:(?(single)'(?![a-z])|[{MARKS}])(?P<after>.{{0,{FRAME_CHARS}}}))",
     re.DOTALL,
 )
+OPENING_MARK = re.compile(f"[{MARKS}'](?<![a-z]')")
 SENTENCE_END = re.compile(r"[.!?:。](?:\s|$)")
 SPEECH = re.compile(rf"\b(?:{_any_of('speech')})\b")
 
@@ -64,6 +65,8 @@ def around_quotation(said: str) -> list[str] | None:
 
     That is those words. If they report speech ('I said "stop texting me"'), it is the whole text as well.
     """
+    if not OPENING_MARK.search(said):
+        return None
     said = said.strip()
     found = QUOTATION.fullmatch(said) or (QUOTATION.fullmatch(said + '"') if said.endswith("...") else None)
     if not found:

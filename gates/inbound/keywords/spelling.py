@@ -45,15 +45,16 @@ class Speller:
     ) -> None:
         exact: dict[str, tuple[str, ...]] = {word: (word,) for word in sorted(known) if word.isalnum()}
         exact |= {way: tuple(words.split()) for words, ways in (variants or {}).items() for way in ways.split()}
+        self.known = exact.keys()
         self._exact = {slip: exact[word] for word in often_misspelt for slip in _slips(word)} | exact
         self._squeezed = {_squeeze(word): words for word, words in self._exact.items() if len(word) > 3}
         self._suffixes = tuple(suffixes)
         self._letters = letters or {}
-        self._remembered = lru_cache(maxsize=8192)(self._spelt)
+        self.spelt = lru_cache(maxsize=8192)(self._spelt)
 
     def words(self, tokens: Iterable[str]) -> list[str]:
         """The words and marks of a message."""
-        return ["^", *chain.from_iterable(map(self._remembered, tokens)), "$"]
+        return ["^", *chain.from_iterable(map(self.spelt, tokens)), "$"]
 
     def _spelt(self, token: str) -> tuple[str, ...]:
         """Also for what isn't known as it stands: "f***ing", "d'écrire", "bórrenme", "stoooop", "Maria"."""

@@ -1,14 +1,16 @@
 """Decides whether ordinary wording asks for the messages to end."""
 
 import math
-from collections.abc import Container, Set
+from collections.abc import Set
+from functools import cache
 
-from gates.inbound.keywords.language import LANGUAGES, Language
+from gates.inbound.keywords.language import Language, languages
 from gates.inbound.keywords.patterns import MARKS
-from gates.inbound.keywords.spelling import NAME, UNKNOWN, tokens_of
+from gates.inbound.keywords.screen import Screen
+from gates.inbound.keywords.spelling import NAME, UNKNOWN, names_in, tokens_of
 
 # Courtesy around a keyword is never longer.
-POLITE_CHARS = 200
+POLITE_CHARS = 120
 
 
 class Reading:
@@ -45,26 +47,38 @@ class Reading:
         )
 
 
-def opts_out(said: str, names: Container[str]) -> bool:
+@cache
+def screen() -> Screen:
+    return Screen(languages())
+
+
+def opts_out(said: str, written: str) -> bool:
     """A certain wording is enough. A likely one counts unless the rest of the message casts doubt on it.
 
     Every language reads the message, since customers mix them. But Spanish would find "parar de mandar SMS" in
     Portuguese and miss the "não" before it, so a language yields to one that knows more words and finds a wording too.
+    `written` is the message before it was folded, whose capitals tell the names.
     """
-    tokens = tokens_of(said, names)
-    readings = [Reading(language, tokens) for language in LANGUAGES]
+    if not (suspects := screen().suspects(said)):
+        return False
+    tokens = tokens_of(said, names_in(written))
+    readings = [Reading(language, tokens) for language in suspects]
     fewest = min((each.unknown for each in readings if each.certain or each.likely), default=math.inf)
-    best = min(each.unknown for each in readings)
     heard = [each for each in readings if each.unknown <= fewest]
     if any(each.is_certain() for each in heard):
         return True
-    likely = any(each.is_likely() and not each.has_doubts() for each in heard)
-    return likely and not any(each.has_doubts() for each in readings if each.unknown == best)
+    if not any(each.is_likely() and not each.has_doubts() for each in heard):
+        return False
+    readings += [Reading(language, tokens) for language in languages() if language not in suspects]
+    best = min(each.unknown for each in readings)
+    return not any(each.has_doubts() for each in readings if each.unknown == best)
 
 
 def is_polite_form_of(keywords: Set[str], said: str) -> bool:
     """Whether the text is one of the keywords with nothing but courtesy around it."""
-    if len(said) > POLITE_CHARS or keywords.isdisjoint(tokens := tokens_of(said)):
+    if len(said) > POLITE_CHARS or not any(map(said.__contains__, keywords)):
+        return False
+    if keywords.isdisjoint(tokens := tokens_of(said)):
         return False
     rest = [token for token in tokens if token not in keywords]
-    return any(language.courtesy.matches_at(language.speller.words(rest), 0) for language in LANGUAGES)
+    return any(language.courtesy.matches_at(language.speller.words(rest), 0) for language in languages())

@@ -124,7 +124,7 @@ def _sentence(language: Language, text: str, start: int, end: int, number: int) 
 
 def _pieces(language: Language, text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The stretches between pauses and before the words that join two clauses."""
-    for left, right in [*(mark.span() for mark in PAUSE.finditer(text, start, end)), (end, end)]:
+    for left, right in [*map(re.Match.span, PAUSE.finditer(text, start, end)), (end, end)]:
         for run in RUN.finditer(text, start, left):
             at = run.start()
             for joint in language["joint"].finditer(run[0].replace("İ", "i").lower()):

@@ -1,6 +1,7 @@
 """Compares the dates, times, amounts and names in a claim with those of a piece of evidence."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -86,9 +87,13 @@ class Proof:
     @cached_property
     def ids(self) -> frozenset[tuple[str, str]]:
         """The references of the thing itself, not of the customer or the card, each with the name of its field."""
-        sources = [self.evidence.arguments, self.evidence.result]
-        named = ((field_words(name), leaf) for name, leaf in figures.leaves(sources) if type(leaf) in (str, int))
-        return frozenset((name, fold(str(leaf)).lstrip("#")) for name, leaf in named if FIELDS["id"].search(name))
+        fields = (*by_field(self.evidence.arguments).items(), *self.fields.items())
+        named = ((name, leaf) for name, leaves in fields if holds(name, "id") for leaf in leaves)
+        return frozenset((name, fold(str(leaf)).lstrip("#")) for name, leaf in named if type(leaf) in (str, int))
+
+    @cached_property
+    def fields(self) -> dict[str, list[object]]:
+        return by_field(self.evidence.result)
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -191,11 +196,11 @@ class Proof:
         for name, figure in figures.in_value(value, then, self.zones):
             field = field_words(name)
             if figure.kind != "number":
-                if not FIELDS["bookkeeping"].search(field):
+                if not holds(field, "bookkeeping"):
                     kept.append(_on_the_24_hour_clock(figure))
-            elif FIELDS["money"].search(field):
+            elif holds(field, "money"):
                 kept.append(replace(figure, kind="amount"))
-            elif FIELDS["count"].search(field):
+            elif holds(field, "count"):
                 kept.append(figure)
         return _by_kind(kept)
 
@@ -207,6 +212,20 @@ def _on_the_24_hour_clock(figure: Figure) -> Figure:
         if figure.values == {minutes, (minutes + figures.HALF_DAY) % (2 * figures.HALF_DAY)}:
             return replace(figure, values=frozenset({minutes}))
     return figure
+
+
+def by_field(value: object) -> dict[str, list[object]]:
+    """The scalars of a JSON value, under the plain words of their fields."""
+    found = defaultdict(list)
+    for name, leaf in figures.leaves(value):
+        found[field_words(name)].append(leaf)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def holds(field: str, what: str) -> bool:
+    """Going by the field's name. `shared.toml` lists what it may hold."""
+    return bool(FIELDS[what].search(field))
 
 
 @lru_cache(maxsize=1024)

@@ -13,7 +13,7 @@ from schemas.ring import Lap
 
 SHARED = tomllib.loads(files(__package__).joinpath("shared.toml").read_text(encoding="utf-8"))
 # Words are cut here, so that no pattern can take long over one.
-LONG_WORD = re.compile(r"(?<!\S)(\S{40})\S+")
+LONGEST_WORD = 40
 INSIDE_A_NUMBER = re.compile(r"[.,:/](?<=\d.)(?=\d)")
 NOT_LATIN = re.compile("[\u0370-\u052f]+")
 CURRENCY = re.compile("[$€£¥₹]")
@@ -27,6 +27,7 @@ class Language:
         self.code, self._data = code, data
         self.words = frozenset(data["words"].split())
         self._contractions = tuple(data.get("contractions", {}).items())
+        self._contracted = re.compile("|".join(re.escape(short) for short, _ in self._contractions) or "$")
         self.figures: dict[str, str] = data.get("figures", {})
         lists = {name: entries.split() for name, entries in data["lists"].items()}
         patterns = {name: lines.splitlines() for name, lines in (SHARED["patterns"] | data["patterns"]).items()}
@@ -38,7 +39,7 @@ class Language:
         try:
             return self._patterns[name]
         except KeyError:
-            return self._patterns.setdefault(name, self._compiled(self.names.get(name, ["(?!)"])))
+            return self._patterns.setdefault(name, self._compiled(self.names.get(name, ["(?!)"]), name != "joint"))
 
     @cached_property
     def claims(self) -> list[tuple[str, tuple[str, ...], re.Pattern[str]]]:
@@ -46,19 +47,24 @@ class Language:
         rows = ((key.split(), lines.splitlines()) for key, lines in self._data["claims"].items())
         return [(form, tuple(kinds), self._compiled(lines)) for (form, *kinds), lines in rows]
 
+    def compile_all(self) -> None:
+        """Patterns are otherwise compiled as texts first need them."""
+        _ = self.claims, [self[name] for name in self.names]
+
     def plain(self, text: str) -> str:
         """Lower-case words with single spaces between them, contractions spelt out, and a word for a currency sign."""
         text = text.lower()
-        text = NOT_LATIN.sub(lambda run: run[0].translate(LOOKALIKES), text)
-        for short, full in self._contractions:
-            if short in text:
-                text = text.replace(short, full)
-        text = " ".join(words(CURRENCY.sub(" xxx ", INSIDE_A_NUMBER.sub("", text))))
-        return LONG_WORD.sub(r"\1", text) if len(text) > 40 else text
+        if not text.isascii():
+            text = NOT_LATIN.sub(lambda run: run[0].translate(LOOKALIKES), text)
+        for short, full in self._contractions if self._contracted.search(text) else ():
+            text = text.replace(short, full)
+        found = words(CURRENCY.sub(" xxx ", INSIDE_A_NUMBER.sub("", text)))
+        return " ".join([word[:LONGEST_WORD] for word in found] if len(text) > LONGEST_WORD else found)
 
-    def _compiled(self, choices: list[str]) -> re.Pattern[str]:
-        source = NOTATION.sub(_as_regex, self._expanded(choices))
-        return re.compile(rf"(?<!\w){source}(?!\w)")
+    def _compiled(self, choices: list[str], for_plain_words: bool = True) -> re.Pattern[str]:
+        """In plain words all but a space is a letter, which is quicker to test."""
+        source = rf"(?<!\w){NOTATION.sub(_as_regex, self._expanded(choices))}(?!\w)"
+        return re.compile(source.replace(r"\w", "[^ ]") if for_plain_words else source)
 
     def _expanded(self, choices: list[str]) -> str:
         source = f"({'|'.join(choices)})"

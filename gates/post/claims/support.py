@@ -153,7 +153,7 @@ class Support:
             # An operator's phrase is shown by its participles, or else by its last word: "shipped" for "has shipped".
             each = (words(fold(phrase)) for phrase in phrases)
             own = [word for some in each for word in [word for word in some if word.endswith("ed")] or some[-1:]]
-            self._says[key] = lookups.says(proof.evidence.result, kind, (verb, *own), by_record)
+            self._says[key] = lookups.says(proof, kind, (verb, *own), by_record)
         return self._says[key]
 
     @cached_property
