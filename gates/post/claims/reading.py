@@ -52,6 +52,8 @@ def _claims(draft: str, phrases: Phrases, hint: str | None) -> tuple[Claim, ...]
         if clause.asked or clause.governed:
             lent = None
             continue
+        if _is_a_name(clause):
+            continue
         if lent == "fragment" and clause.pause == "," and clause.opens_with("participle"):
             # "Great, sent!" is news, and "the lamp from last week, sent in May" is not.
             lent = lent if clause.first or (parts[index - 1].first and parts[index - 1].text.count(" ") < 3) else None
@@ -63,6 +65,11 @@ def _claims(draft: str, phrases: Phrases, hint: str | None) -> tuple[Claim, ...]
         if forms or (lent and clause.has("finite")):
             lent = forms[-1] if forms else None
     return tuple(dict.fromkeys(found))
+
+
+def _is_a_name(clause: Clause) -> bool:
+    """As in "Obrigada, Dani", where it would pass for a verb."""
+    return " " not in clause.text and clause.pause == "," and clause.quote().istitle() and not clause.has("named")
 
 
 def _assertions(clause: Clause, phrases: Phrases, lent: str | None) -> Iterator[tuple[str, Kinds, int]]:
