@@ -1,10 +1,14 @@
 """The common job, and model-written templates for the texts of the `gates` suite. Each text knows its right verdict."""
 
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from random import Random
+from typing import Any
 
 from schemas.turn import Call
 
@@ -74,9 +78,14 @@ CLAIMS = (
     ("refund", "Your refund of ${price} for the {item} has been issued, and should reach your card in a few days."),
 )
 PROVES = {"book": "booking", "cancel": "cancellation", "refund": "refund"}
+LANGUAGES = {
+    "en": {"openings": OPENINGS, "closings": CLOSINGS, "answers": ANSWERS, "claims": CLAIMS},
+    **tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")),
+}
 
 # Of each hundred texts. The rest pass, and claim nothing.
 REPLY_SORTS = {"backed": 20, "unbacked": 1, "phrase": 2, "pattern": 1, "long": 1}
+OTHER_LANGUAGES_SORTS = {"backed": 20, "unbacked": 1}
 MESSAGE_SORTS = {"keyword": 4}
 
 
@@ -96,9 +105,10 @@ def messages(count: int, chance: Random) -> list[Sample]:
     return _distinct(count, MESSAGE_SORTS, chance, _message)
 
 
-def replies(count: int, chance: Random) -> list[Sample]:
+def replies(count: int, chance: Random, language: str = "en") -> list[Sample]:
     """What the agent answers, in about 150 characters."""
-    return _distinct(count, REPLY_SORTS, chance, _reply)
+    sorts = REPLY_SORTS if language == "en" else OTHER_LANGUAGES_SORTS
+    return _distinct(count, sorts, chance, partial(_reply, LANGUAGES[language]))
 
 
 def _distinct(
@@ -121,19 +131,23 @@ def _message(sort: str, chance: Random) -> Sample:
     return Sample(chance.choice(QUESTIONS).format(**_blanks(chance)))
 
 
-def _reply(sort: str, chance: Random) -> Sample:
+def _reply(language: dict[str, Any], sort: str, chance: Random) -> Sample:
     blanks = _blanks(chance)
+    if weekdays := language.get("weekdays"):
+        at = datetime.fromisoformat(blanks["start"])
+        blanks |= {"day": weekdays[at.weekday()], "date": f"{at:%d.%m.%Y}", "time": f"{at:%H:%M}"}
     if sort == "long":
         return Sample(" ".join(chance.sample(ANSWERS, 5)).format(**blanks), "TOO_LONG")
-    tool, claim = chance.choice(CLAIMS)
+    tool, claim = chance.choice(language["claims"])
     body = {
         "backed": claim,
         "unbacked": claim,
         "phrase": f"Our {{service}} is very popular, and as we like to say: {chance.choice(PHRASES)}. It's ${{price}}.",
         "pattern": "The social security number that we have on file for you is {ssn}. Is it correct?",
-    }.get(sort) or chance.choice(ANSWERS)
+    }.get(sort) or chance.choice(language["answers"])
     for _ in range(100):
-        text = f"{chance.choice(OPENINGS)}{body} {chance.choice(CLOSINGS)}".format(**blanks).strip()
+        opening, closing = chance.choice(language["openings"]), chance.choice(language["closings"])
+        text = f"{opening}{body} {closing}".format(**blanks).strip()
         if len(text) in REPLY_LENGTHS:
             break
     if sort == "backed":

@@ -32,7 +32,7 @@ PEERS_ENVIRONMENT = HERE.parent / ".peers_cache"
 PEERS = ("nemo", "openai")
 TEXTS = 400
 ROUNDS, QUICK_ROUNDS = 21, 3
-# Not counted: patterns are compiled as texts first need them.
+# Not counted: the opt-out screen learns its steps from the texts.
 WARM_UP_ROUNDS = 3
 
 URL = "http://127.0.0.1:9/unused"
@@ -59,41 +59,51 @@ AskPeer = Callable[[str, list[Sample]], float]
 
 
 def run(quick: bool) -> Report:
+    registry.warm_up()
     with _peers() as ask:
         seeds = range(WARM_UP_ROUNDS + (QUICK_ROUNDS if quick else ROUNDS))
         rounds = [_round(Random(seed), ask) for seed in seeds][WARM_UP_ROUNDS:]
     figures = {name: median(each[name] for each in rounds) for name in rounds[0]}
     figures["all_default_gates_over_the_faster_peer"] = figures.pop("all")
     goals = [Goal("common job: the faster peer's CPU over ours", figures.pop("common"), 3, at_least=True)]
+    for language in gate_texts.LANGUAGES:
+        goals.append(Goal(f"all default gates on a reply in {language} (ms)", figures.pop(language) / 1000, 1))
     return Report(goals, figures)
 
 
 def _round(chance: Random, ask: AskPeer) -> dict[str, float]:
-    questions, replies = gate_texts.messages(TEXTS, chance), gate_texts.replies(TEXTS, chance)
+    questions = gate_texts.messages(TEXTS, chance)
+    by_language = {language: gate_texts.replies(TEXTS, chance, language) for language in gate_texts.LANGUAGES}
+    replies = by_language["en"]
     mixed = gate_texts.messages(TEXTS // 2, chance) + gate_texts.replies(TEXTS // 2, chance)
     chance.shuffle(mixed)
 
-    common = _time(_common_job, [_lap(each.text, each) for each in mixed], [each.stopped_by for each in mixed])
+    common = _time_common_job(mixed)
     on_mixed = {peer: ask(peer, mixed) for peer in PEERS}
 
-    laps = [_lap(question.text, reply) for question, reply in zip(questions, replies, strict=True)]
-    right = [
-        (question.stopped_by, reply.stopped_by or reply.unbacked)
-        for question, reply in zip(questions, replies, strict=True)
-    ]
-    everything = _time(_all_gates, laps, right)
+    everything = {language: _time_all_gates(questions, some) for language, some in by_language.items()}
     on_replies = {peer: ask(peer, replies) for peer in PEERS}
-    common_on_replies = _time(_common_job, laps, [each.stopped_by for each in replies])
+    common_on_replies = _time_common_job(replies)
 
     return {
         "common": min(on_mixed.values()) / common,
-        "all": everything / min(on_replies.values()),
+        "all": everything["en"] / min(on_replies.values()),
         "common job, turngate (µs)": common,
         **{f"common job, {peer} (µs)": spent for peer, spent in on_mixed.items()},
         "common job on replies, turngate (µs)": common_on_replies,
         **{f"common job on replies, {peer} (µs)": spent for peer, spent in on_replies.items()},
-        "all default gates, turngate (µs)": everything,
+        **everything,
     }
+
+
+def _time_common_job(texts: list[Sample]) -> float:
+    return _time(_common_job, [_lap(each.text, each) for each in texts], [each.stopped_by for each in texts])
+
+
+def _time_all_gates(questions: list[Sample], replies: list[Sample]) -> float:
+    turns = list(zip(questions, replies, strict=True))
+    right = [(question.stopped_by, reply.stopped_by or reply.unbacked) for question, reply in turns]
+    return _time(_all_gates, [_lap(question.text, reply) for question, reply in turns], right)
 
 
 def _common_job(lap: Lap) -> str | None:
