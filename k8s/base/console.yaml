@@ -15,7 +15,11 @@ spec:
             - configMapRef: {name: turngate-settings}
             - secretRef: {name: turngate-kafka, optional: true}
             - secretRef: {name: turngate-console, optional: true}
-          ports: [{name: http, containerPort: 8700}]
+          env:
+            - {name: TURNGATE_METRICS_HOST, value: 0.0.0.0}
+            - {name: TURNGATE_METRICS_PORT, value: "9464"}
+          # The Service has only the first.
+          ports: [{name: http, containerPort: 8700}, {name: metrics, containerPort: 9464}]
           # It listens once it has read the review topic. /healthz fails while Kafka is away, which no restart cures.
           startupProbe: {tcpSocket: {port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {tcpSocket: {port: http}}

@@ -20,6 +20,7 @@ def list_reviews(
     tenant: str | None = None,
     kind: Annotated[Literal["reply", "action", "turn", "workflow", "outcome", "alert"] | None, Option()] = None,
     reason: Annotated[str | None, Option(help="Such as APPROVAL_REQUIRED.")] = None,
+    search: Annotated[str | None, Option(help="A phone number, or words that the review has.")] = None,
     as_json: RecordsAsJson = False,
 ) -> None:
     """List the open reviews: urgent first, then oldest."""
@@ -27,7 +28,7 @@ def list_reviews(
     from turngate.reviews.console.ranking import Filter
 
     with kafka() as settings:
-        asyncio.run(terminal.list_open(settings, Filter(tenant, kind, reason), as_json))
+        asyncio.run(terminal.list_open(settings, Filter(tenant, kind, reason, q=search), as_json))
 
 
 @app.command("show")
@@ -60,15 +61,21 @@ def edit(
     review: ReviewName,
     text: Annotated[str | None, Option(help="For a reply: what to send instead.")] = None,
     arguments: Annotated[str | None, Option(metavar="JSON", help="For an action: all of its arguments.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Refuse an edit that a gate would hold for review.")] = False,
+    confirm: Annotated[
+        list[str] | None, Option(metavar="REASON", help="As --strict, but let this reason pass. Can be repeated.")
+    ] = None,
     reviewer: ReviewerName = None,
 ) -> None:
     """Approve a reply or an action with changes, if they pass the same gates."""
-    _decide(review, reviewer, "edit", text=text, arguments=arguments)
+    _decide(review, reviewer, "edit", confirm or ([] if strict else None), text=text, arguments=arguments)
 
 
-def _decide(review: str, reviewer: str | None, decision: str, **given: str | None) -> None:
+def _decide(
+    review: str, reviewer: str | None, decision: str, confirms: list[str] | None = None, **given: str | None
+) -> None:
     from turngate.reviews import terminal
 
     with kafka() as settings:
-        status = asyncio.run(terminal.decide(settings, review, reviewer, decision, **given))
+        status = asyncio.run(terminal.decide(settings, review, reviewer, decision, confirms, **given))
     raise typer.Exit(status)

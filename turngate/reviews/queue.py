@@ -4,80 +4,44 @@ A queue holds nothing that the topic doesn't, so any number of them can run.
 """
 
 import asyncio
-import hashlib
-import heapq
 import json
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal
 from uuid import uuid4
 
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from schemas.base import Json
 from schemas.events import Decision
 from schemas.outputs import Review
-from schemas.policy.reviewers import Reviewer
 from schemas.ring import key_of
 from streams.errors import UserError
 from streams.hosts.kafka import connect, topics
 from streams.hosts.kafka.settings import Settings
 from streams.topology import Envelope
+from turngate.reviews.decisions import Decisions, Stored
+from turngate.reviews.items import EDITABLE, Closed
+from turngate.reviews.items import Item as Item
 
 CLOSED_KEPT = 5000
+HISTORY_KEPT = 50_000
 ANSWER_SECONDS = 10
 PROBE_SECONDS = 5
 PATIENCE_SECONDS = 25
 """How long a person is kept waiting for Kafka, whose producer retries for ever."""
-EDITABLE = {"reply": "text", "action": "arguments"}
+ALWAYS_HELD = ("APPROVAL_REQUIRED", "UNCLASSIFIED")
+"""Reasons that say nothing about the values, so that making an edit confirms them."""
 UNCONFIRMED = "Kafka did not confirm the decision, so it may or may not count. Look at the review again."
 
 log = logging.getLogger("turngate")
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """A review's latest record. Only what lists need is kept parsed."""
-
-    handle: str
-    """Short and opaque, for URLs and buttons."""
-    tenant: str
-    kind: str
-    reason: str
-    urgency: str
-    status: str
-    owner: str | None
-    opened_at: datetime
-    at: datetime
-    raw: bytes
-
-    @classmethod
-    def of(cls, raw: bytes) -> "Item":
-        r = Review.model_validate_json(raw)
-        handle = hashlib.sha256(key_of(r.tenant or "", r.contact or "", r.review)).hexdigest()[:24]
-        return cls(handle, r.tenant or "", r.kind, r.reason, r.urgency, r.status, r.owner, r.opened_at, r.at, raw)
-
-    @property
-    def review(self) -> Review:
-        return Review.model_validate_json(self.raw)
-
-    @property
-    def rank(self) -> tuple[bool, datetime, str]:
-        """Urgent first, then oldest."""
-        return self.urgency != "immediate", self.opened_at, self.handle
-
-    def is_visible_to(self, reviewer: Reviewer) -> bool:
-        return reviewer.sees(self.tenant)
-
-    def can_be_decided_by(self, name: str, reviewer: Reviewer) -> bool:
-        return self.is_visible_to(reviewer) and self.owner in (None, name)
 
 
 @dataclass(frozen=True)
@@ -86,11 +50,20 @@ class Outcome:
 
     result: Literal["won", "lost", "refused", "pending"]
     review: Review
+    id: str = ""
+    """Of the decision."""
+    ahead: Stored | None = None
+    """An earlier decision that is waiting too."""
 
     @property
     def sentence(self) -> str:
         r = self.review
         status = "acknowledged" if r.kind == "alert" and r.reviewer else r.status
+        if self.ahead:
+            return (
+                f"The decision on {r.review} is stored behind one by {self.ahead.reviewer}, to {self.ahead.decision}. "
+                "That one is waiting, and will win unless the gates refuse it."
+            )
         return {
             "won": f"{r.review} is {status}.",
             "lost": f"{r.review} was already {status}{f' by {r.reviewer}' if r.reviewer else ''}. Nothing changed.",
@@ -100,16 +73,17 @@ class Outcome:
 
 
 class ReviewQueue:
-    def __init__(self, publish: Callable[[Decision], Awaitable[None]]) -> None:
+    def __init__(self, publish: Callable[[Decision], Awaitable[None]], closed_kept: int = CLOSED_KEPT) -> None:
         self.open: dict[str, Item] = {}
-        self.closed: dict[str, Item] = {}
-        """The latest `CLOSED_KEPT`, in no order."""
-        self.listeners: list[Callable[[Item], None]] = []
+        self.closed = Closed(closed_kept)
+        self.decisions = Decisions(self.find)
+        self.listeners: list[Callable[[Item], None]] = [self.decisions.see]
         """Called with each change."""
+        self.on_dropped: Callable[[Item], None] = lambda _: None
+        """Called with each closed review that is no longer kept."""
         self.heard_at: float | None = None
         """When Kafka last answered, on the monotonic clock. None for a queue that is not on Kafka."""
         self._publish = publish
-        self._closing_times: list[tuple[datetime, str]] = []
 
     @property
     def is_cut_off(self) -> bool:
@@ -131,25 +105,24 @@ class ReviewQueue:
             self.open[item.handle] = item
         else:
             self.open.pop(item.handle, None)
-            self._keep_closed(item)
+            item = self.closed.keep(item)
         for listener in self.listeners:
             listener(item)
-
-    def _keep_closed(self, item: Item) -> None:
-        """The oldest goes by closing time, not by arrival: at start-up one partition is read far ahead of another."""
-        self.closed[item.handle] = item
-        heapq.heappush(self._closing_times, (item.at, item.handle))
-        if len(self._closing_times) > CLOSED_KEPT:
-            self.closed.pop(heapq.heappop(self._closing_times)[1], None)
+        for dropped in self.closed.trim():
+            self.on_dropped(dropped)
 
     def find(self, handle: str) -> Item | None:
         return self.open.get(handle) or self.closed.get(handle)
 
     async def submit(self, item: Item, reviewer: str, decision: str, **values: Any) -> Decision:
-        """Publish a decision, with any of `reason`, `text` and `arguments`. Raises ValidationError on bad values."""
+        """Publish a decision, with any other fields of the event as `values`. Raises ValidationError on bad ones."""
         event = _event(item, reviewer, decision, values)
-        await self._publish(event)
+        await self._store(item, event)
         return event
+
+    async def _store(self, item: Item, event: Decision) -> None:
+        await self._publish(event)
+        self.decisions.note(item.handle, event, datetime.now(UTC))
 
     async def decide(self, item: Item, reviewer: str, decision: str, **values: Any) -> Outcome:
         """Publish a decision, and wait to see what came of it."""
@@ -166,17 +139,20 @@ class ReviewQueue:
         if latest.status == "open":
             self.listeners.append(listen)
             try:
-                await self._publish(event)
+                await self._store(item, event)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(answered.wait(), ANSWER_SECONDS)
             finally:
                 self.listeners.remove(listen)
-        if latest.status == "open":
-            return Outcome("refused" if answered.is_set() else "pending", latest)
-        return Outcome("won" if latest.decision_id == event.id else "lost", latest)
+        if latest.status != "open":
+            return Outcome("won" if latest.decision_id == event.id else "lost", latest, event.id)
+        if answered.is_set():
+            return Outcome("refused", latest, event.id)
+        first = next(iter(self.decisions.waiting(item)), None)
+        return Outcome("pending", latest, event.id, first if first and first.id != event.id else None)
 
 
-def checked(item: Item, reviewer: str, decision: str, **given: str | None) -> dict[str, Any]:
+def checked(item: Item, reviewer: str, decision: str, **given: object) -> dict[str, Any]:
     """What a person typed, as a decision's values. Raises UserError where `state` would only ignore the decision."""
     values: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     values["reason"] = values.get("reason", "").strip() or None
@@ -190,7 +166,7 @@ def checked(item: Item, reviewer: str, decision: str, **given: str | None) -> di
         raise UserError("Only reply and action reviews can be edited.")
     if decision == "edit" and values.keys() - {"reason"} != {EDITABLE[item.kind]}:
         raise UserError(f"An edit of this {item.kind} review changes its {EDITABLE[item.kind]}, and nothing else.")
-    if "arguments" in values:
+    if isinstance(values.get("arguments"), str):
         values["arguments"] = _object(values["arguments"])
     try:
         _event(item, reviewer, decision, values)
@@ -200,10 +176,16 @@ def checked(item: Item, reviewer: str, decision: str, **given: str | None) -> di
     return values
 
 
+def json_value(text: str) -> Any:
+    """Raises ValueError."""
+    value = from_json(text.encode())
+    json.dumps(value, allow_nan=False)
+    return value
+
+
 def _object(text: str) -> Json:
     try:
-        value = from_json(text.encode())
-        json.dumps(value, allow_nan=False)
+        value = json_value(text)
     except ValueError as error:
         raise UserError(f"The arguments are not valid JSON: {error}.") from None
     if not isinstance(value, dict):
@@ -213,7 +195,7 @@ def _object(text: str) -> Json:
 
 def _event(item: Item, reviewer: str, decision: str, values: dict[str, Any]) -> Decision:
     about = item.review.model_dump(include={"tenant", "contact", "review"})
-    return Decision.model_validate({**values, **about, "id": uuid4().hex, "reviewer": reviewer, "decision": decision})
+    return Decision.model_validate({"id": uuid4().hex, **values, **about, "reviewer": reviewer, "decision": decision})
 
 
 async def publish(producer: Any, settings: Settings, event: Decision) -> None:
@@ -246,8 +228,8 @@ async def following(consumer: Any, places: list[Any], take: Callable[[Any], None
 
 
 @asynccontextmanager
-async def on_kafka(settings: Settings) -> AsyncIterator[ReviewQueue]:
-    """A queue that has read the review topic to its end, and follows it from there."""
+async def on_kafka(settings: Settings, region_of: Callable[[str], str] = lambda _: "US") -> AsyncIterator[ReviewQueue]:
+    """A queue that has read both topics to their ends, and follows them. A tenant's region is that of its numbers."""
     places = await topics.require(settings, "review", "decisions")
     async with connect.producer(settings) as producer, connect.consumer(settings) as consumer:
 
@@ -259,8 +241,30 @@ async def on_kafka(settings: Settings) -> AsyncIterator[ReviewQueue]:
                     queue.heard_at = time.monotonic()
                 await asyncio.sleep(PROBE_SECONDS)
 
-        queue = ReviewQueue(partial(publish, producer, settings))
+        queue, caught_up = ReviewQueue(partial(publish, producer, settings), HISTORY_KEPT), asyncio.Event()
         async with following(consumer, places, lambda record: queue.apply(record.value)), asyncio.TaskGroup() as group:
-            task = group.create_task(probe())
+            reading = _read_decisions(settings, queue.decisions, region_of, caught_up)
+            tasks = [group.create_task(probe()), group.create_task(reading)]
+            await caught_up.wait()
             yield queue
-            task.cancel()
+            for task in tasks:
+                task.cancel()
+
+
+async def _read_decisions(
+    settings: Settings, decisions: Decisions, region_of: Callable[[str], str], caught_up: asyncio.Event
+) -> None:
+    """Until it is cancelled."""
+
+    def take(record: Any) -> None:
+        decisions.read(record.value, datetime.fromtimestamp(record.timestamp / 1000, UTC), region_of)
+
+    places = await topics.require(settings, "decisions")
+    try:
+        async with connect.consumer(settings) as consumer, following(consumer, places, take):
+            caught_up.set()
+            await asyncio.Future()
+    except* TopicAuthorizationFailedError:
+        log.warning("stored decisions and pauses can't be shown, as this client may not read the decisions topic")
+        decisions.is_readable = False
+        caught_up.set()

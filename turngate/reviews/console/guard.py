@@ -2,14 +2,19 @@
 
 import re
 import secrets
+import time
+from math import ceil
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from turngate.reviews.console.sign_in import COOKIE, SESSION_SECONDS, Tokens, same
+from turngate.reviews.console import metrics
+from turngate.reviews.console.sign_in import COOKIE, KNOWN_COOKIE, Tokens, same
 from turngate.reviews.console.site import CSRF, FORM, SITE, USER, link, page
 
 CSRF_COOKIE = "turngate_csrf"
+RESUMED = "resumed"
+"""Marks a form that was sent while signed out. It is shown again after sign-in, and not acted on."""
 OWN_PATH = re.compile(r"/(?!/)[\w/-]*(\?[\w%&=+.~:@,/-]*)?", re.ASCII)
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -22,6 +27,21 @@ HEADERS = {
 
 
 @web.middleware
+async def measure(request: web.Request, handler: Handler) -> web.StreamResponse:
+    resource, start, status = request.match_info.route.resource, time.monotonic(), 500
+    route, method = (resource.canonical, request.method) if resource else ("other", "other")
+    try:
+        status = (response := await handler(request)).status
+        return response
+    except web.HTTPException as error:
+        status = error.status
+        raise
+    finally:
+        metrics.REQUESTS.labels(route, status).inc()
+        metrics.REQUEST_SECONDS.labels(method, route).observe(time.monotonic() - start)
+
+
+@web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     route = request.match_info.route.name
     if route in ("health", "static"):
@@ -30,6 +50,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         if user := request.app[SITE].sign_in.identify(request):
             request[USER] = user
+        elif route == "decide" and CSRF_COOKIE in request.cookies:
+            return _sign_in_page(request, 403, request.raw_path, {**await _form(request), RESUMED: "yes"})
         elif route not in ("sign_in", "sign_out"):
             return redirect(link("/sign-in", next=request.raw_path))
         if request.method == "POST":
@@ -71,21 +93,52 @@ def redirect(path: str) -> web.Response:
     return web.Response(status=303, headers={"Location": path if OWN_PATH.fullmatch(path) else "/"})
 
 
+def switched_user(request: web.Request) -> str | None:
+    """A browser's tabs share one session, which is that of whoever signed in last."""
+    now = request[USER].name
+    if (then := request[FORM].get("user", now)) == now:
+        return None
+    return f"This page was opened as {then}, and {now} has signed in since. Nothing was decided. Look again."
+
+
 async def sign_in_page(request: web.Request) -> web.Response:
     back = request.query.get("next", "/")
-    return redirect(back) if USER in request else page(request, "sign_in", back=back, wrong=False)
+    return redirect(back) if USER in request else _sign_in_page(request, 200, back, {})
 
 
 async def sign_in(request: web.Request) -> web.Response:
-    tokens, back = request.app[SITE].sign_in, request[FORM].get("next", "/")
-    session = tokens.session(request[FORM].get("token", "")) if isinstance(tokens, Tokens) else None
-    if not session:
-        return page(request, "sign_in", 403, back=back, wrong=True)
+    site, form, back = request.app[SITE], request[FORM], request[FORM].get("next", "/")
+    if not isinstance(tokens := site.sign_in, Tokens):
+        return redirect(back)
+    known = tokens.identify(request, KNOWN_COOKIE)
+    limits = site.throttle.limits(request, request[CSRF], known.name if known else None)
+    if seconds := ceil(site.throttle.seconds_to_wait(limits)):
+        metrics.SIGN_INS.labels("limited").inc()
+        response = _sign_in_page(
+            request, 429, back, form, f"Too many wrong tokens. Try again in {ceil(seconds / 60)} min."
+        )
+        response.headers["Retry-After"] = str(seconds)
+        return response
+    cookies = tokens.cookies(form.get("token", ""))
+    metrics.SIGN_INS.labels("ok" if cookies else "wrong").inc()
+    if not cookies:
+        site.throttle.fail(limits)
+        return _sign_in_page(request, 403, back, form, "That is not a reviewer's token.")
     # TLS ends at a proxy, so only the browser's Origin shows that it is in use.
     secure = request.headers.get("Origin", "").startswith("https:")
     response = redirect(back)
-    response.set_cookie(COOKIE, session, max_age=SESSION_SECONDS, httponly=True, samesite="Lax", secure=secure)
+    if form.get(RESUMED) and response.headers["Location"].startswith("/reviews/"):
+        response.set_status(307)  # The browser sends the form on, with the typing that it kept.
+    for name, (value, seconds) in cookies.items():
+        response.set_cookie(name, value, max_age=seconds, httponly=True, samesite="Lax", secure=secure)
     return response
+
+
+def _sign_in_page(
+    request: web.Request, status: int, back: str, form: dict[str, str], problem: str | None = None
+) -> web.Response:
+    kept = {name: value for name, value in form.items() if name not in ("csrf", "next", "token")}
+    return page(request, "sign_in", status, back=back, kept=kept, problem=problem)
 
 
 async def sign_out(request: web.Request) -> web.Response:

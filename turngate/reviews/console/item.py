@@ -1,54 +1,67 @@
-"""One review's page, and deciding it."""
+"""One review's page, deciding it, and moving on to the next."""
 
 import asyncio
+import hashlib
+from collections.abc import Mapping
 
 from aiohttp import web
 
 from streams.errors import UserError
 from streams.hosts.kafka.connect import ProducerBroken
-from turngate.reviews.console.guard import redirect
+from turngate.reviews.console import metrics, wording
+from turngate.reviews.console.editing import Editor, as_typed
+from turngate.reviews.console.guard import RESUMED, redirect, switched_user
 from turngate.reviews.console.ranking import Filter
-from turngate.reviews.console.site import FORM, SITE, USER, link, page
-from turngate.reviews.console.wording import ending
-from turngate.reviews.queue import EDITABLE, PATIENCE_SECONDS, UNCONFIRMED, Item, checked
+from turngate.reviews.console.site import FORM, SITE, USER, link, page, place, searched
+from turngate.reviews.items import Item
+from turngate.reviews.queue import PATIENCE_SECONDS, UNCONFIRMED, checked
 
 CHANGED = "This review changed while you were looking at it, so nothing was decided. Look again."
+SIGNED_OUT = "You had been signed out, so nothing was decided. Look again, and send it once more."
+BEHIND = "An earlier decision is waiting, so yours was not stored."
 
 
 async def show(request: web.Request) -> web.Response:
-    return _page(request)
+    """`sent` names the reviewer's own decision, which the gates may have refused since."""
+    site, item, sent = request.app[SITE], _asked_for(request), request.query.get("sent")
+    refused = site.queue.decisions.last_refused(item)
+    if not (refused and refused.id == sent):
+        return _page(request, _editor(request, item, {}), sent=sent)
+    typed = as_typed(refused.event, item.review, site.tool(item.tenant, item.review.shown.get("tool", "")))
+    return _page(request, _editor(request, item, typed), sent=sent, typed=typed)
 
 
 async def decide(request: web.Request) -> web.Response:
     site, name, form, item = request.app[SITE], request[USER].name, request[FORM], _asked_for(request)
-    decision = form.get("decision", "")
-    if item.status != "open":
-        return _too_late(request, item)
-    if not item.can_be_decided_by(name, request[USER].reviewer):
-        return _page(request, 403, f"Only {item.owner} can decide this review.")
-    if decision != "reject" and form.get("version") != _version(item):
-        return _page(request, 409, CHANGED)
-    edit = {field: form.get(field) for field in EDITABLE.values() if decision == "edit"}
+    decision, editor = form.get("decision", ""), _editor(request, item, form)
+    if hindrance := _hindrance(request, item):
+        return _page(request, editor, *hindrance)
     try:
-        values = checked(item, name, decision, reason=form.get("reason"), **edit)
+        values = checked(
+            item, name, decision, **(editor.values() if decision == "edit" else {}), reason=form.get("reason")
+        )
         async with asyncio.timeout(PATIENCE_SECONDS):
-            outcome = await site.queue.decide(item, name, decision, **_with_own_line_ends(item, values))
+            outcome = await site.queue.decide(item, name, decision, **values)
     except UserError as error:
-        return _page(request, 422, str(error))
-    except TimeoutError:
-        return _page(request, 503, UNCONFIRMED)
-    except ProducerBroken as error:
-        site.fail(error)
-        return _page(request, 503, UNCONFIRMED)
+        return _page(request, editor, 422, str(error))
+    except (TimeoutError, ProducerBroken) as error:
+        if isinstance(error, ProducerBroken):
+            site.fail(error)
+        return _page(request, editor, 503, UNCONFIRMED)
+    metrics.DECISIONS.labels(decision.strip().lower(), outcome.result).inc()
     match outcome.result:
-        case "won":
-            return redirect(_onward(request, item))
+        case "won":  # Only the page's script asks for the next review, as it guards against double clicks.
+            return _onward(request, item if form.get("onward") else None, decided=item.handle)
         case "lost":
-            return _too_late(request, site.queue.find(item.handle) or item)
+            return _page(request, editor, 409, _too_late(site.queue.find(item.handle) or item))
         case "refused":
-            return _page(request, 422, "The gates refused your edit, and the review is still open.")
+            return _page(request, editor, 422, sent=outcome.id)
         case "pending":
-            return _page(request, 202, outcome.sentence)
+            return _page(request, editor, 202, sent=outcome.id, typed={})
+
+
+async def skip(request: web.Request) -> web.Response:
+    return _onward(request, _asked_for(request))
 
 
 def just_decided(request: web.Request) -> Item | None:
@@ -64,43 +77,80 @@ def _asked_for(request: web.Request) -> Item:
     return item
 
 
-def _page(request: web.Request, status: int = 200, problem: str | None = None) -> web.Response:
-    item, user = _asked_for(request), request[USER]
+def _hindrance(request: web.Request, item: Item) -> tuple[int, str] | None:
+    """Why the form must not be acted on."""
+    form, user, waiting = request[FORM], request[USER], request.app[SITE].queue.decisions.waiting(item)
+    if item.status != "open":
+        return 409, _too_late(item)
+    if not item.can_be_decided_by(user.name, user.reviewer):
+        return 403, f"Only {item.owner} can decide this review."
+    if problem := SIGNED_OUT if form.get(RESUMED) else switched_user(request):
+        return 409, problem
+    if waiting and form.get("behind") != waiting[0].id:
+        return 409, BEHIND
+    return (409, CHANGED) if form.get("version") != _version(item) else None
+
+
+def _too_late(item: Item) -> str:
+    return f"This review was already {wording.ending(item.review)}. Your decision changed nothing."
+
+
+def _editor(request: web.Request, item: Item, typed: Mapping[str, str]) -> Editor:
+    review = item.review
+    tool = request.app[SITE].tool(item.tenant, review.shown.get("tool", ""))
+    return Editor(review, tool, typed, wants_json="json" in request.query)
+
+
+def _page(
+    request: web.Request,
+    editor: Editor,
+    status: int = 200,
+    problem: str | None = None,
+    sent: str | None = None,
+    typed: Mapping[str, str] | None = None,
+) -> web.Response:
+    site, item, user = request.app[SITE], _asked_for(request), request[USER]
+    site.viewers.note(user.name, item.handle)
+    review, waiting = item.review, site.queue.decisions.waiting(item)
     return page(
         request,
         "item",
         status,
         item=item,
-        review=item.review,
+        review=review,
         version=_version(item),
+        waiting=waiting,
         can_decide=item.status == "open" and item.can_be_decided_by(user.name, user.reviewer),
-        wanted=Filter.of(request.query),
+        insists="anyway" in request.query,
+        wants_json="json" in request.query,
+        is_invalid=status == 422,
+        colleague=site.viewers.other_than(user.name).get(item.handle),
         decided=just_decided(request),
         problem=problem,
-        typed=request.get(FORM, {}),
+        sent=sent,
+        was_refused=bool(review.refused and sent and sent == review.decision_id),
+        editor=editor,
+        typed=request.get(FORM, {}) if typed is None else typed,
     )
 
 
-def _too_late(request: web.Request, item: Item) -> web.Response:
-    return _page(request, 409, f"This review was already {ending(item.review)}. Your decision changed nothing.")
-
-
 def _version(item: Item) -> str:
-    """Sent with the form, so that a review which was reopened or went stale is not approved unseen."""
-    since = item.at if item.kind == "alert" else item.opened_at  # Each repeat changes what an alert shows.
-    return f"{since.timestamp()} {item.status}{' stale' if item.review.stale else ''}"
+    """Sent with the form, so that nothing is decided with a later message, or a new hindrance, unseen."""
+    r = item.review
+    # A permanent gate shows no messages, and an alert may repeat itself word for word.
+    since = item.at if r.stale and r.kind in ("workflow", "alert") else item.opened_at
+    seen = wording.as_json([since.timestamp(), r.status, r.stale, r.blocked_by, r.shown])
+    return hashlib.sha256(seen.encode(errors="replace")).hexdigest()[:16]
 
 
-def _with_own_line_ends(item: Item, values: dict[str, object]) -> dict[str, object]:
-    """Restore the line ends of a draft that was not edited, which the browser has rewritten."""
-    draft = item.review.shown.get("text", "")
-    untouched = values.get("text") == draft.replace("\r\n", "\n").replace("\r", "\n")
-    return {**values, "text": draft} if untouched else values
-
-
-def _onward(request: web.Request, item: Item) -> str:
-    """The next review if the page's script asked for it, else the queue. The script guards against double clicks."""
-    user, wanted = request[USER], Filter.of(request.query)
-    waiting = request.app[SITE].ranking.seen_by(user.reviewer).where(wanted).decidable_by(user.name)
-    following = next(iter(waiting), None) if request[FORM].get("onward") else None
-    return link(f"/reviews/{following.handle}" if following else "/", **wanted.query, decided=item.handle)
+def _onward(request: web.Request, after: Item | None, **query: str) -> web.Response:
+    """To the next review down the list that nobody is dealing with, or else back to the list."""
+    site, name, path = request.app[SITE], request[USER].name, "/"
+    if after:
+        rest = searched(request, site.open).where(Filter.of(request.query)).decidable_by(name).after(after)
+        taken = site.viewers.other_than(name)
+        free = (each for each in rest if each.handle not in taken and not site.queue.decisions.waiting(each))
+        if following := next(free, None):
+            site.viewers.note(name, following.handle)
+            path = f"/reviews/{following.handle}"
+    return redirect(link(path, **place(request), **query))

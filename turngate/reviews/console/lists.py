@@ -7,13 +7,14 @@ from math import ceil
 
 from aiohttp import web
 
-from turngate.reviews.console.bulk import rejectable
 from turngate.reviews.console.item import just_decided
 from turngate.reviews.console.ranking import Filter, Selection
-from turngate.reviews.console.site import SITE, USER, page
-from turngate.reviews.queue import CLOSED_KEPT, Item
+from turngate.reviews.console.site import SITE, USER, page, searched
+from turngate.reviews.items import Item
 
 PAGE_SIZE = 50
+NOT_IN_BULK = ("outcome", "workflow", "alert")
+"""Where a rejection says more: that it didn't happen, that it needs revising, or that it was seen."""
 
 
 @dataclass(frozen=True)
@@ -25,42 +26,41 @@ class Slice:
 
 
 async def queue(request: web.Request) -> web.Response:
-    user, wanted = request[USER], Filter.of(request.query)
-    visible = request.app[SITE].ranking.seen_by(user.reviewer)
-    shown = visible.where(wanted)
+    site, user, wanted = request.app[SITE], request[USER], Filter.of(request.query)
+    found = searched(request, site.open)
+    shown = found.where(wanted)
     return page(
         request,
         "queue",
         wanted=wanted,
-        choices=_choices(visible, wanted),
-        rows=_slice(request, shown, len(shown)),
+        choices=_choices(found, wanted, "tenant", "kind", "reason"),
+        rows=slice_of(request, shown, len(shown)),
         urgent=shown.counts("urgency")["immediate"],
-        yours=visible.counts("owner")[user.name],
-        until=rejectable(shown).newest,
+        yours=site.open.seen_by(user.reviewer).counts("owner")[user.name],
+        until=shown.without(*NOT_IN_BULK).newest,
         decided=just_decided(request),
-        rejected=_whole_number(request, "rejected"),
     )
 
 
 async def history(request: web.Request) -> web.Response:
-    reviewer, wanted = request[USER].reviewer, Filter.of(request.query)
-    visible = [item for item in request.app[SITE].queue.closed.values() if item.is_visible_to(reviewer)]
-    shown = sorted(filter(wanted.passes, visible), key=lambda item: item.at, reverse=True)
-    choices = _choices(Selection([[item] for item in visible]), wanted)
-    rows = _slice(request, shown, len(shown))
-    return page(request, "history", wanted=wanted, choices=choices, rows=rows, kept=CLOSED_KEPT)
+    site, wanted = request.app[SITE], Filter.of(request.query)
+    found = searched(request, site.closed)
+    shown = found.where(wanted)
+    return page(
+        request,
+        "history",
+        wanted=wanted,
+        choices=_choices(found, wanted, "tenant", "kind", "reason", "reviewer", "decision"),
+        rows=slice_of(request, reversed(shown), len(shown)),
+        kept=site.queue.closed.most,
+    )
 
 
-def _choices(visible: Selection, wanted: Filter) -> dict[str, list[tuple[str, int]]]:
-    return {field: visible.choices(field, wanted) for field in ("tenant", "kind", "reason")}
-
-
-def _slice(request: web.Request, items: Iterable[Item], total: int) -> Slice:
-    last = max(1, ceil(total / PAGE_SIZE))
-    number = min(max(1, _whole_number(request, "page") or 1), last)
+def slice_of(request: web.Request, items: Iterable[Item], total: int) -> Slice:
+    last, asked = max(1, ceil(total / PAGE_SIZE)), request.query.get("page", "")
+    number = min(max(1, int(asked) if asked.isdecimal() and len(asked) < 10 else 1), last)
     return Slice(list(islice(items, (number - 1) * PAGE_SIZE, number * PAGE_SIZE)), number, last, total)
 
 
-def _whole_number(request: web.Request, name: str) -> int | None:
-    text = request.query.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 10 else None
+def _choices(found: Selection, wanted: Filter, *fields: str) -> dict[str, list[tuple[str, int]]]:
+    return {field: found.choices(field, wanted) for field in fields}

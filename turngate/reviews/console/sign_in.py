@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 import structlog
 from aiohttp import web
@@ -16,11 +16,16 @@ from schemas.policy.reviewers import Reviewer
 from streams.errors import UserError
 
 COOKIE = "turngate_session"
+KNOWN_COOKIE = "turngate_known"
 SESSION_SECONDS = 12 * 3600
+KNOWN_SECONDS = 90 * 86400
 SHORTEST_TOKEN = 24
 LOCAL_NAME = "local"
 PROXY_HEADER = "TURNGATE_CONSOLE_PROXY_HEADER"
 PROXY_ADDRESSES = "TURNGATE_CONSOLE_PROXY_ADDRESSES"
+FORWARDERS = "TURNGATE_CONSOLE_FORWARDED_FROM"
+
+Network = IPv4Network | IPv6Network
 
 log = structlog.get_logger()
 
@@ -52,12 +57,7 @@ class Proxy:
             raise UserError(f"Set both {PROXY_HEADER} and {PROXY_ADDRESSES}, or neither.")
         if not reviewers:
             raise UserError("The policy lists no reviewers, so nobody could come in through the proxy.")
-        try:
-            self._peers = [ip_network(address.strip()) for address in addresses.split(",")]
-        except ValueError as error:
-            raise UserError(f"{PROXY_ADDRESSES}: {error}") from None
-        if any(peers.prefixlen == 0 for peers in self._peers):
-            raise UserError(f"{PROXY_ADDRESSES} covers every address, so anyone could sign in as any reviewer.")
+        self._peers = networks(PROXY_ADDRESSES, addresses)
         self._reviewers, self._header = reviewers, header
 
     def admit(self, reviewers: Mapping[str, Reviewer]) -> None:
@@ -88,23 +88,27 @@ class Tokens:
         for fault in faults:
             log.error("a reviewer can't sign in", error=fault)
 
-    def session(self, offered: str) -> str | None:
-        """The cookie for whoever has this token."""
+    def cookies(self, offered: str) -> dict[str, tuple[str, int]]:
+        """For whoever has this token, with the seconds that each lasts."""
         for token in self._users:
             if hmac.compare_digest(token, _bytes(offered.strip())):
-                return self._signed(token, str(int(time.time()) + SESSION_SECONDS))
-        return None
+                lives = {COOKIE: SESSION_SECONDS, KNOWN_COOKIE: KNOWN_SECONDS}
+                now = int(time.time())
+                return {name: (self._signed(token, name, str(now + life)), life) for name, life in lives.items()}
+        return {}
 
-    def identify(self, request: web.Request) -> User | None:
-        cookie = request.cookies.get(COOKIE, "")
-        expiry = cookie.partition(".")[0]
+    def identify(self, request: web.Request, cookie: str = COOKIE) -> User | None:
+        """`KNOWN_COOKIE` lets nobody in. It shows only who has signed in from this browser before."""
+        value = request.cookies.get(cookie, "")
+        expiry = value.partition(".")[0]
         for token, user in self._users.items():
-            if same(cookie, self._signed(token, expiry)) and int(expiry) > time.time():
+            if same(value, self._signed(token, cookie, expiry)) and int(expiry) > time.time():
                 return user
         return None
 
-    def _signed(self, token: bytes, expiry: str) -> str:
-        message = _bytes(f"turngate console session {expiry} {self._users[token].name}")
+    def _signed(self, token: bytes, cookie: str, expiry: str) -> str:
+        purpose = "session" if cookie == COOKIE else "browser"
+        message = _bytes(f"turngate console {purpose} {expiry} {self._users[token].name}")
         return f"{expiry}.{hmac.new(token, message, 'sha256').hexdigest()}"
 
 
@@ -128,6 +132,16 @@ def choose(
     if not (name.isprintable() and 0 < len(name.encode()) <= limits.NAME_BYTES):
         raise UserError(f"--reviewer must be a name of 1 to {limits.NAME_BYTES} bytes.")
     return Local(User(name, reviewers.get(name, Reviewer())))
+
+
+def networks(variable: str, addresses: str) -> list[Network]:
+    try:
+        listed = [ip_network(address.strip()) for address in addresses.split(",")] if addresses.strip() else []
+    except ValueError as error:
+        raise UserError(f"{variable}: {error}") from None
+    if any(each.prefixlen == 0 for each in listed):
+        raise UserError(f"{variable} covers every address, so anyone could pass for the proxy.")
+    return listed
 
 
 def _by_token(reviewers: Mapping[str, Reviewer], environment: Mapping[str, str]) -> tuple[dict[bytes, User], list[str]]:

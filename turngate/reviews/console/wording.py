@@ -3,11 +3,13 @@
 import json
 import re
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from gates.text.cleaning import clean
 from schemas.base import Json
 from schemas.outputs import Review
 from turngate.io.report import printable
+from turngate.reviews.console import reasons
+from turngate.reviews.decisions import Stored
 
 KINDS = {
     "reply": "Reply",
@@ -19,29 +21,65 @@ KINDS = {
 }
 BARRIERS = {"undo_proof": "Dry run", "test_path": "Test call"}
 SUMMARY_CHARACTERS = 160
+ERASED = "The customer's words were erased."
+
+
+class Result(NamedTuple):
+    """What came of an approval. Only a success is `good`."""
+
+    tone: str
+    badge: str
+    sentence: str
+
+
+CALLS = {
+    "ok": Result("good", "succeeded", "The call succeeded."),
+    "pending": Result(
+        "warning", "pending", "The call is pending: the tool accepted it, and has not said that it is done."
+    ),
+    "unknown": Result("warning", "unknown", "It is unknown whether the call went through."),
+    "failed": Result("bad", "failed", "The call failed."),
+    "not_run": Result("bad", "did not run", "The call did not run."),
+}
 
 
 def question(review: Review) -> str:
-    tool = review.shown.get("tool")
+    tool = review.shown.get("tool", "the tool")
     return {
         "reply": "Send this reply?",
         "action": f"Run {tool}?",
         "turn": "Let this go ahead?",
         "workflow": str(review.shown.get("question", "Go on?")),
         "alert": "A customer needs a person",
-        "outcome": f"Did {tool} happen?",
+        "outcome": f"Did the call to {tool} go through?",
     }[review.kind]
 
 
 def summary(review: Review) -> str:
     shown = review.shown
-    if review.kind == "workflow":
+    if review.erased:
+        words = ERASED
+    elif review.kind == "workflow":
         words = f"{question(review)} {pairs(shown.get('values', {}))}"
     elif "tool" in shown:
         words = f"{shown['tool']}({pairs(shown.get('arguments') or {})})"
     else:
         words = shown.get("text") or review.detail
     return shortened(words)
+
+
+def subject(review: Review) -> str:
+    """What the question is about, with no syntax."""
+    values = review.shown.get("values") or review.shown.get("arguments")
+    if review.erased or not values:
+        return ERASED if review.erased else shortened(review.shown.get("text", ""))
+    return shortened(" · ".join(pairs({label(name): value}) for name, value in values.items()))
+
+
+def label(name: str) -> str:
+    """Such as "Order id", for order_id or orderId."""
+    spaced = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda found: f" {found[0].lower()}", name).replace("_", " ").strip()
+    return printable(spaced[:1].upper() + spaced[1:] or as_json(name))
 
 
 def shortened(words: str) -> str:
@@ -54,7 +92,47 @@ def ending(review: Review) -> str:
     settled = {"approved": "marked as happened", "rejected": "marked as not happened"}
     status = settled.get(review.status, review.status) if review.kind == "outcome" else review.status
     status = "acknowledged" if review.kind == "alert" and review.reviewer else status
+    status = "edited" if review.original and status == "approved" else status
     return f"{status} by {review.reviewer}" if review.reviewer else status
+
+
+def result(review: Review) -> Result | None:
+    """None unless something was approved to be done."""
+    if review.status != "approved" or review.kind in ("alert", "outcome"):
+        return None
+    if "outcome" not in review.model_fields_set or (review.erased and not review.outcome):
+        return Result("", "result not recorded", "What came of it was not recorded here.")
+    if not (outcome := review.outcome):
+        return Result("", "no result yet", "There is no result yet.")
+    why = f" {reasons.plain(outcome.reason)}." if outcome.reason else ""
+    if outcome.call:
+        call = CALLS[outcome.call]
+        stopped = " The turn was stopped after that." if why and outcome.call in ("ok", "pending") else ""
+        return call._replace(sentence=call.sentence + stopped + why)
+    if why:
+        badge = "not sent" if review.kind == "reply" else "stopped"
+        return Result("bad", badge, f"It was {badge}.{why}")
+    if review.kind == "reply" or outcome.sent:
+        return Result("good", "sent", "The message was sent.")
+    return Result("", "went ahead", "It went ahead.")
+
+
+def since(review: Review) -> list[Json]:
+    """What the customer or staff have written since it opened."""
+    return [line for line in review.shown.get("history", []) if line.get("since")]
+
+
+def unanswered(review: Review) -> str:
+    expiry = f" It expires on {exact_time(review.expires_at)}, as if rejected." if review.expires_at else ""
+    return review.if_unanswered + expiry
+
+
+def stored(decision: Stored, kind: str) -> str:
+    """Such as "finance's approval"."""
+    nouns = {"approve": "approval", "reject": "rejection", "edit": "edit"}
+    if kind == "outcome":
+        nouns |= {"approve": "answer that it happened", "reject": "answer that it did not happen"}
+    return f"{decision.reviewer}'s {'acknowledgement' if kind == 'alert' else nouns[decision.decision]}"
 
 
 def pairs(values: Json) -> str:
@@ -80,21 +158,14 @@ def moment(at: datetime) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
+def exact_time(at: datetime) -> str:
+    at = at.astimezone(UTC)
+    return f"{at.day} {at:%b %Y, %H:%M:%S} UTC"
+
+
 def age(then: datetime) -> str:
     seconds = (datetime.now(UTC) - then).total_seconds()
     for unit, size, least in (("days", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
         if seconds >= size * least:
             return f"{seconds // size:.0f} {unit} ago"
     return "just now"
-
-
-def around(text: str, span: str) -> tuple[str, str, str] | None:
-    """The text before, in and after a span. Gates quote from cleaned text, so each character is traced back."""
-    cleaned = [clean(character) for character in text]
-    origins = [index for index, piece in enumerate(cleaned) for _ in piece]
-    whole, pattern = "".join(cleaned), r"\s+".join(map(re.escape, clean(span).split()))
-    found = pattern and (re.search(pattern, whole) or re.search(pattern, whole, re.IGNORECASE))
-    if not found:
-        return None
-    start, end = origins[found.start()], origins[found.end() - 1] + 1
-    return text[:start], text[start:end], text[end:]

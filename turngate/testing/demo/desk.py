@@ -61,8 +61,8 @@ class Desk:
     def __init__(self) -> None:
         self._scenes: list[Json] = loading.read_yaml(FOLDER / "desk_scenes.yaml")[0]
         self._cast, self._events = Cast(self._scenes), asyncio.Queue[Json]()
-        policies = loading.load(FOLDER / "desk_policy.yaml")
-        self._host = LocalHost(policies, Clients(self._cast, self._cast), self._emit)
+        self.policies = loading.load(FOLDER / "desk_policy.yaml")
+        self._host = LocalHost(self.policies, Clients(self._cast, self._cast), self._emit)
         self.queue = ReviewQueue(self._publish)
 
     async def seed(self) -> None:
@@ -103,7 +103,7 @@ async def serve(port: int) -> None:
     desk = Desk()
     await desk.seed()
     print(f"{NOTE}\n{len(desk.queue.open)} reviews are waiting. What each decision leads to is printed here.")
-    app = server.application(desk.queue, sign_in.choose({}, HOST, REVIEWER, environment={}), NOTE)
+    app = server.application(desk.queue, sign_in.choose({}, HOST, REVIEWER, environment={}), desk.policies, NOTE)
     async with asyncio.TaskGroup() as group:
         pipeline = group.create_task(desk.run())
         await server.serve(app, HOST, port)

@@ -1,10 +1,12 @@
-// Shortcuts and live updates. Every page works without this file.
+// Shortcuts, live updates, and typing that outlives its page. Every page works without this file.
 
 const POLL_MS = 3000;
+const FIRST_POLL_MS = 1000; // The last decision's result is usually in by then.
 const SETTLE_MS = 600; // A new page takes no decision for this long: that press was meant for the last one.
 const TOUCH_MS = 2500;
 
 const one = (selector, root = document) => root.querySelector(selector);
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isTyping = (event) => event.target.closest("input, textarea, select");
 const isPlain = (event) => !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing);
 
@@ -16,47 +18,81 @@ function tell(words, href) {
   news.replaceChildren(...(words ? [line] : []));
 }
 
-async function follow(update) {
-  const here = location.pathname + location.search;
-  for (;;) {
-    await new Promise((wake) => setTimeout(wake, POLL_MS));
+function renew(selector, fresh) {
+  const [old, next] = [one(selector), one(selector, fresh)];
+  if (old && next && old.outerHTML !== next.outerHTML) old.replaceWith(next);
+}
+
+async function follow(update, here = location.pathname + location.search) {
+  for (let wait = one("#receipt") ? FIRST_POLL_MS : POLL_MS; ; wait = POLL_MS) {
+    await new Promise((wake) => setTimeout(wake, wait));
     try {
-      const response = await fetch(here, { redirect: "manual", signal: AbortSignal.timeout(5 * POLL_MS) });
+      const url = location.pathname + location.search;
+      const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(5 * POLL_MS) });
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+      const who = one(".who", fresh)?.textContent;
       if (one("#cut-off", fresh)) tell(one("#cut-off", fresh).textContent);
       else if (one("#cut-off")) tell("Kafka answers again. Reload", here);
-      else if (response.ok) update(fresh, here);
       else if (response.type === "opaqueredirect") tell("You are signed out. Sign in again", here);
-      else tell("This page is no longer live. Reload", here);
+      else if (!response.ok) tell("This page is no longer live. Reload", here);
+      else if (who !== one(".who").textContent) tell(`This browser is now signed in as ${who}. Reload`, here);
+      else {
+        renew("#receipt", fresh);
+        update(fresh, here);
+      }
     } catch {
       tell("The console does not answer. Trying again…");
     }
   }
 }
 
-function followQueue() {
-  const links = (root) => [...root.querySelectorAll(".rows a")].map((row) => row.getAttribute("href")).join();
+function followList() {
+  const links = (root) => all(".rows a", root).map((row) => row.id).join();
   let touched = -Infinity;
   for (const name of ["touchstart", "scroll"]) addEventListener(name, () => (touched = performance.now()));
   follow((fresh, here) => {
-    const hovered = matchMedia("(hover: hover)").matches && one("#queue :is(.rows, .tools, .pages, .filters):hover");
-    const choosing = [...document.querySelectorAll("option")].some((o) => o.selected !== o.defaultSelected);
-    const busy = hovered || choosing || one("#queue:focus-within") || performance.now() - touched < TOUCH_MS;
+    const hovered = matchMedia("(hover: hover)").matches && one("#live :is(.rows, .tools, .pages, .filters):hover");
+    const choosing = all("option").some((o) => o.selected !== o.defaultSelected);
+    const typing = all("#live input").some((input) => input.value !== input.defaultValue);
+    const busy = hovered || choosing || typing || one("#live:focus-within") || performance.now() - touched < TOUCH_MS;
     document.title = fresh.title;
-    tell(busy && links(fresh) !== links(document) ? "The queue has changed. Show it" : "", here);
-    if (!busy && one("#queue").innerHTML !== one("#queue", fresh).innerHTML) {
-      one("#queue").replaceWith(one("#queue", fresh));
-    }
+    tell(busy && links(fresh) !== links(document) ? "The list has changed. Show it" : "", here);
+    one("#live details", fresh)?.toggleAttribute("open", one("#live details").open);
+    if (!busy) renew("#live", fresh);
   });
 }
 
+// A page with controls never changes under the reviewer, and none gains controls that it didn't load with.
 function followItem() {
   follow((fresh, here) => {
-    const { version, ending } = one("#item", fresh).dataset;
-    if (version === one("#item").dataset.version) tell("");
-    else if (ending) tell(`This review has now been ${ending}.`);
-    else tell("The customer has written again, so this page is stale. Reload", here);
-  });
+    const { state, news } = one("#item", fresh).dataset;
+    if (state === one("#item").dataset.state) return tell("");
+    if (one(".decide, #unused") || one(".decide", fresh)) return tell(`${news} Show it`, here);
+    tell("");
+    renew("#item", fresh);
+  }, one("#item").dataset.here);
+}
+
+// It is kept in this tab alone, for this reviewer, until the review is decided or the panel is closed.
+const typingKey = (element) => `typing ${element.dataset.handle} ${one(".who").textContent}`;
+
+function keepTyping() {
+  const key = typingKey(one("#item"));
+  const boxes = (form) => all("textarea, select, input:not([type], [disabled])", form);
+  const save = () => {
+    const form = one(".decide details[open] form");
+    if (!form) return sessionStorage.removeItem(key);
+    const typed = Object.fromEntries(boxes(form).map((box) => [box.name, box.value]));
+    sessionStorage.setItem(key, JSON.stringify({ id: form.id, typed }));
+  };
+  const kept = JSON.parse(sessionStorage.getItem(key));
+  const form = kept && !one(".decide details[open]") && document.getElementById(kept.id);
+  if (form) {
+    for (const box of boxes(form)) box.value = kept.typed[box.name] ?? box.value;
+    form.closest("details").open = true;
+  }
+  one(".decide").addEventListener("input", save);
+  one(".decide").addEventListener("toggle", save, true);
 }
 
 function guardDecisions() {
@@ -74,19 +110,18 @@ function guardDecisions() {
     controls.ariaBusy = "true";
     onward.value = "yes";
   });
-  // With an edit in view, Approve would be taken to mean the edit, and would send the original.
-  const lockApprove = () => (one("#approve button").disabled = Boolean(one(".decide details[open]")));
-  lockApprove();
-  for (const panel of document.querySelectorAll(".decide details")) {
-    panel.addEventListener("toggle", () => {
-      lockApprove();
-      if (panel.open) one("textarea, #reason", panel).focus();
-    });
-  }
+  // Only after a click: a panel that loads open must not scroll a new warning out of view.
+  controls.addEventListener("click", (event) => {
+    const panel = event.target.closest("summary")?.parentElement;
+    if (!panel) return;
+    event.preventDefault();
+    panel.open = !panel.open;
+    if (panel.open) one("textarea, select, input:not([type], [disabled])", panel)?.focus();
+  });
 }
 
 function step(by) {
-  const rows = [...document.querySelectorAll(".rows a")];
+  const rows = all(".rows a");
   rows[Math.max(0, rows.indexOf(document.activeElement) + by)]?.focus();
 }
 
@@ -100,7 +135,7 @@ addEventListener("keydown", (event) => {
   } else if (event.key === "Enter" && event.repeat && !event.target.matches("textarea")) {
     event.preventDefault();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
-    event.target.form?.requestSubmit();
+    event.target.closest("form")?.requestSubmit();
   } else if (!isTyping(event) && isPlain(event)) {
     const key = event.key.toLowerCase();
     if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
@@ -111,9 +146,11 @@ addEventListener("keyup", (event) => {
   const key = pressed;
   pressed = null;
   if (key !== event.key?.toLowerCase() || isTyping(event)) return;
-  [...document.querySelectorAll("[data-key]")].find((control) => control.dataset.key === key)?.click();
+  all("[data-key]").find((control) => control.dataset.key === key && control.offsetParent)?.click();
 });
 
-if (one("#queue")) followQueue();
-if (one("#item:not([data-ending])")) followItem();
+if (one("#live")) followList();
+if (one("#item")) followItem();
 if (one("#approve")) guardDecisions();
+if (one("#approve")) keepTyping();
+for (const done of all("#receipt, #item:has(#ending)")) sessionStorage.removeItem(typingKey(done));
