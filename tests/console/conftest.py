@@ -1,6 +1,11 @@
+import os
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from schemas.policy.reviewers import Staff
+from tests.console import browsing
 from tests.console.support import ENVIRONMENT, REVIEWERS, StandIn, Visitor
 from turngate.reviews.console import sign_in
 
@@ -20,3 +25,31 @@ def console(reviewers):
 def desk(console):
     """Signed in as front-desk, who sees every tenant."""
     return Visitor(console.url).sign_in("front-desk")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        stop = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+        stop("No browser for the console's tests: install chromium, and put it on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a URL in a new profile, and signs in. A script's error fails the test."""
+    contexts, errors = [], []
+
+    def signed_in(url, name="front-desk", **options):
+        contexts.append(context := browser.new_context(**options))
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(url)
+        browsing.sign_in(page, name)
+        return page
+
+    yield signed_in
+    for context in contexts:
+        context.close()
+    assert not errors

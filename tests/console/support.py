@@ -83,15 +83,15 @@ class Visitor:
 
 
 @contextmanager
-def serving(app):
+def serving(app, tls=None):
     """On loopback, in a thread. Yields the URL and the thread's loop."""
     runner, loop = web.AppRunner(app, access_log=None, shutdown_timeout=0.1), asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
-    asyncio.run_coroutine_threadsafe(web.TCPSite(runner, "127.0.0.1", 0).start(), loop).result()
+    asyncio.run_coroutine_threadsafe(web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start(), loop).result()
     try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}", loop
+        yield f"http{'s' * bool(tls)}://127.0.0.1:{runner.addresses[0][1]}", loop
     finally:
         asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
         loop.call_soon_threadsafe(loop.stop)
@@ -169,8 +169,8 @@ def running(log, *arguments, environment=None):
         process.wait()
 
 
-def console_of(cluster, name="console"):
-    environment = {**cluster.environment, **ENVIRONMENT}
+def console_of(cluster, name="console", **settings):
+    environment = {**cluster.environment, **ENVIRONMENT, **settings}
     return running(cluster.folder / f"{name}.log", "console", "--policy", cluster.policy, environment=environment)
 
 

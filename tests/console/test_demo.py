@@ -11,7 +11,7 @@ def test_the_demos_decisions_run_through_the_pipeline(tmp_path):
         }
         assert all(rows.values()) and "scripted" in visitor.open().text
 
-        assert "OUT_OF_SCOPE" in visitor.decide(rows["action"][0], "edit", arguments='{"amount": 900}').text
+        assert "doesn't allow" in visitor.decide(rows["action"][0], "edit", arguments='{"amount": 900}').text
         visitor.decide(rows["action"][0], "edit", arguments='{"amount": 80}')
         demo.wait_for(r"refund\(amount: 80\)\n.*has been refunded")
         visitor.decide(rows["outcome"][0], "reject")

@@ -1,12 +1,14 @@
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import pytest
 
 from streams.hosts.kafka.connect import ProducerBroken
 from tests.console.support import HOSTILE, Visitor
+from tests.support.records import PHONE, as_bytes, decide
 from turngate.reviews import queue
-from turngate.reviews.console import lists, wording
+from turngate.reviews.console import lists
 
 ACTION = {"kind": "action", "shown": {"tool": "refund", "arguments": {"amount": 40}}}
 GATE = {"kind": "workflow", "owner": "finance", "shown": {"question": "Pay it?", "values": {"amount": 1510}}}
@@ -36,10 +38,45 @@ def test_a_decided_review_moves_to_the_history(console, desk):
     assert "rejected by front-desk" in queue.text and "Too pushy." in history.text
 
 
-def test_the_queue_keeps_the_latest_closed_reviews_in_whatever_order_it_reads_them(console, desk, monkeypatch):
-    monkeypatch.setattr(queue, "CLOSED_KEPT", 2)
-    handles = [console.add(minutes, status="withdrawn") for minutes in (2, 1, 9)]
-    assert desk.open("/history").rows == [handles[1], handles[0]]
+def test_history_keeps_the_latest_in_whatever_order_it_reads_them_and_shares_its_room(console, desk):
+    console.queue.closed.most = 3
+    lone = console.add(60, status="withdrawn", tenant="acme")
+    handles = [console.add(minutes, status="withdrawn") for minutes in (2, 1, 9, 5)]
+    console.change(handles[0], at=datetime.now(UTC), erased=True)
+    assert desk.open("/history").rows == [handles[1], handles[0], lone]
+
+
+def test_history_forgets_what_can_no_longer_be_erased(console, desk):
+    kept, _ = (console.add(days * 24 * 60, status="rejected") for days in (30, 32))
+    console.queue.forget_the_old()
+    assert desk.open("/history").rows == [kept]
+
+
+def test_history_is_filtered_by_reviewer_decision_and_date(console, desk):
+    old = console.add(3 * 24 * 60, status="approved", reviewer="finance", original={"text": "Hi."})
+    new = console.add(status="approved", reviewer="front-desk")
+    day = (datetime.now(UTC) - timedelta(days=2)).date()
+    queries = ["reviewer=finance", "decision=edited", f"last_day={day}", "decision=approved", f"first_day={day}"]
+    assert [desk.open(f"/history?{query}").rows for query in queries] == [[old]] * 3 + [[new]] * 2
+    assert desk.open("/history?first_day=soon").status == 400
+
+
+@pytest.mark.parametrize(("path", "status"), [("/", "open"), ("/history", "rejected")])
+def test_a_review_is_found_by_any_spelling_of_its_contact_or_by_its_words(console, desk, path, status):
+    said = {"history": [{"who": "customer", "text": "Mi DEVOLUCIÓN, for order 77-1234?"}]}
+    spellings = {
+        console.add(status=status, contact="+12025550143"): ["202.555.0143", "tel:+1 202 555 0143", "0143"],
+        console.add(status=status, contact="+442079460958"): [
+            "020 7946 0958",
+            "0044 20 7946 0958",
+            "+44 (0)20 7946 0958",
+        ],
+        console.add(status=status, contact="ann@shop.example"): ["Ann <ANN@shop.example>", "ann@"],
+        console.add(status=status, shown=said): ["devolucion", "order, mi", "77-1234"],
+    }
+    for handle, queries in spellings.items():
+        assert [desk.open(f"{path}?q={quote(query)}").rows for query in queries] == [[handle]] * len(queries)
+    assert desk.open(f"{path}?q=devolucion+.*").rows == []
 
 
 def test_a_workflows_gate_is_its_owners_alone_and_a_rejection_needs_a_reason(console, desk):
@@ -75,29 +112,12 @@ def test_customers_text_stays_text_on_every_page(console, desk):
     action = console.add(kind="action", shown={**shown, **call}, **fields)
     queue = desk.open()
     pages = [queue, desk.open(queue.link("/reject")), desk.open(f"/reviews/{reply}"), desk.open(f"/reviews/{action}")]
-    pages += [desk.decide(reply, "reject", reason=HOSTILE), desk.open("/history")]
+    pages += [desk.open(f"/?q={quote(HOSTILE)}"), desk.decide(reply, "reject", reason=HOSTILE), desk.open("/history")]
     for page in pages:
         assert HOSTILE in page.text
         assert (page.tags.count("script"), page.tags.count("img")) == (1, 1)
         assert "script-src 'self';" in page.headers["Content-Security-Policy"]
         assert page.headers["Cache-Control"] == "no-store"
-
-
-def test_an_invisible_character_in_an_argument_is_spelt_out():
-    assert wording.exact("12\u202e34\nnext") == "12\\u202e34\nnext"
-
-
-@pytest.mark.parametrize(
-    ("text", "span", "marked"),
-    [
-        ("So you’re BOOKED now", "you're booked", "you’re BOOKED"),
-        ("The ﬁnal fee is $1\u200b90.", "$190", "$1\u200b90"),
-        ("Free\n  parking (x+", "free parking (x+", "Free\n  parking (x+"),
-    ],
-)
-def test_a_span_is_found_in_the_draft_as_it_was_written(text, span, marked):
-    parts = wording.around(text, span)
-    assert (parts[1], "".join(parts)) == (marked, text)
 
 
 def test_a_span_that_is_not_in_the_draft_is_shown_beside_it(console, desk):
@@ -123,7 +143,7 @@ def test_arguments_that_cannot_be_read_come_back_as_typed(console, desk, typed):
 def test_a_refused_edit_comes_back_with_the_cause_and_the_typing(console, desk):
     console.answer = lambda _: {"refused": "OUT_OF_SCOPE: Too much."}
     page = desk.decide(console.add(**ACTION), "edit", arguments='{"amount": 12345678901234567890123}')
-    assert page.status == 422 and "OUT_OF_SCOPE: Too much." in page.text and "12345678901234567890123" in page.text
+    assert page.status == 422 and "these values. Too much." in page.text and "12345678901234567890123" in page.text
     assert console.decisions[0].arguments == {"amount": 12345678901234567890123}
 
 
@@ -148,6 +168,22 @@ def test_a_decision_that_the_pipeline_has_not_answered_is_not_called_done(consol
     console.answer = lambda _: {"decision_id": None}
     page = desk.decide(console.add(), "approve")
     assert page.status == 202 and "has not applied it yet" in page.text
+
+
+def test_only_a_decision_that_can_win_is_shown_as_waiting(console, desk):
+    handle, now = console.add(1, **GATE, contact=PHONE), datetime.now(UTC)
+
+    def waiting(record, at=now):
+        console.queue.decisions.read(as_bytes(record), at, lambda _: "US")
+        return "is waiting" in desk.open().text
+
+    assert not waiting(b"[not an event")
+    assert not waiting(decide("m1/1", reviewer="front-desk"))
+    assert not waiting(decide("m1/1", "reject", reviewer="finance"))
+    assert not waiting(decide("m1/1", "edit", reviewer="finance", text="Pay less."))
+    assert not waiting(decide("m1/1", reviewer="finance"), now - timedelta(hours=1))
+    assert waiting(decide("m1/1", reviewer="finance", contact="(202) 555-0143", reason=None))
+    assert "finance's approval is stored" in desk.open(f"/reviews/{handle}").text
 
 
 def test_a_decision_that_kafka_did_not_take_is_not_called_stored(console, desk):
@@ -180,7 +216,7 @@ def test_a_bulk_rejection_takes_only_what_was_shown_and_confirmed(console, desk)
 
     assert (set(console.queue.closed), set(console.queue.open)) == (set(shown), set(spared))
     assert {(decision.decision, decision.reason) for decision in console.decisions} == {("reject", "Wrong list.")}
-    assert "Sent 2 rejections" in done.text
+    assert "Rejected 2 of 2" in done.text
 
 
 def test_a_bulk_rejection_starts_from_the_queue(desk):

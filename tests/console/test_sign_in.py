@@ -4,7 +4,7 @@ import pytest
 
 from streams.errors import UserError
 from tests.console.support import ENVIRONMENT, TOKENS, StandIn, Visitor
-from turngate.reviews.console import guard, sign_in
+from turngate.reviews.console import guard, sign_in, throttle
 from turngate.reviews.console.sign_in import PROXY_ADDRESSES, PROXY_HEADER, choose
 
 PROXY = {PROXY_HEADER: "X-Forwarded-User", PROXY_ADDRESSES: "127.0.0.1"}
@@ -98,6 +98,37 @@ def test_a_proxys_header_counts_only_from_the_proxy_and_for_a_listed_reviewer(re
         assert Visitor(console.url).open("/healthz").text == "ok"
 
 
+def attempt(visitor, token="wrong", forwarded_for=None):
+    headers = {"X-Forwarded-For": forwarded_for} if forwarded_for else {}
+    return visitor.submit(visitor.open("/sign-in"), headers, token=token).status
+
+
+def test_one_browsers_wrong_tokens_stop_only_that_browser_and_only_for_a_while(console, monkeypatch):
+    clumsy = Visitor(console.url)
+    assert [attempt(clumsy) for _ in range(40)] == [403] * 5 + [429] * 35
+    assert (attempt(clumsy, TOKENS["finance"]), attempt(Visitor(console.url), TOKENS["finance"])) == (429, 200)
+    monkeypatch.setattr(throttle, "WINDOW_SECONDS", 0)
+    assert attempt(clumsy, TOKENS["finance"]) == 200
+
+
+def test_new_cookies_and_forged_addresses_lift_no_limit_and_keep_no_known_browser_out(console, desk, monkeypatch):
+    monkeypatch.setattr(throttle, "MOST_FOR_AN_ADDRESS", 2)
+    assert desk.open("/sign-out", desk.open().hidden).path == "/sign-in"
+    assert [attempt(Visitor(console.url), forwarded_for=f"192.0.2.{n}") for n in range(3)] == [403, 403, 429]
+    known = next(cookie.value for cookie in desk.cookies if cookie.name == sign_in.KNOWN_COOKIE)
+    assert Visitor(console.url, {"Cookie": f"{sign_in.COOKIE}={known}"}).open().path.startswith("/sign-in")
+    assert attempt(desk, TOKENS["front-desk"]) == 200
+
+
+def test_behind_a_listed_proxy_each_address_has_its_own_limit(reviewers, monkeypatch):
+    monkeypatch.setattr(throttle, "MOST_FOR_AN_ADDRESS", 1)
+    monkeypatch.setenv(sign_in.FORWARDERS, "127.0.0.1")
+    chains = ["192.0.2.1", "198.51.100.9, 192.0.2.1", "192.0.2.2", "2001:db8::1", "2001:db8::2", "junk", "more junk"]
+    with StandIn().served(choose(reviewers, "127.0.0.1", None, ENVIRONMENT)) as console:
+        statuses = [attempt(Visitor(console.url), forwarded_for=chain) for chain in chains]
+    assert statuses == [403, 429, 403, 403, 429, 403, 429]
+
+
 def test_only_the_consoles_own_form_decides_and_under_the_signed_in_name(console, desk):
     handle = console.add()
     page = desk.open(f"/reviews/{handle}")
@@ -109,7 +140,7 @@ def test_only_the_consoles_own_form_decides_and_under_the_signed_in_name(console
         desk.submit(page, {"Sec-Fetch-Site": "same-site"}, decision="approve"),
     ]
     assert [answer.status for answer in forged] == [403] * 4
-    assert Visitor(console.url).submit(page, decision="approve").path.startswith("/sign-in")
+    assert Visitor(console.url).submit(page, decision="approve").status == 403
     assert not console.decisions
 
     desk.submit(page, {"Origin": console.url}, decision="approve", reviewer="finance")

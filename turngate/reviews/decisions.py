@@ -109,5 +109,6 @@ class Decisions:
         """Of the reviews that have a decision waiting."""
         return sum(bool(self.waiting(item)) for item in map(self._find, self._stored) if item)
 
-    def last_refused(self, item: Item) -> Stored | None:
-        return self._stored.get(item.handle, {}).get(item.decision_id or "")
+    def refused(self, item: Item, decision_id: str) -> Stored | None:
+        is_refused = decision_id in self._refused.get(item.handle, ())
+        return self._stored.get(item.handle, {}).get(decision_id) if is_refused else None

@@ -111,6 +111,15 @@ class Closed(dict[str, Item]):
     def trim(self) -> Iterator[Item]:
         """Yields those that it drops."""
         while len(self) > self.most:
-            at, handle = heapq.heappop(max(self._closing_times.values(), key=len))
-            if handle in self and self[handle].at == at:  # Or it has been opened again since.
-                yield self.pop(handle)
+            yield from self._drop_oldest(max(self._closing_times.values(), key=len))
+
+    def expire(self, before: datetime) -> Iterator[Item]:
+        """Yields those that it drops."""
+        for times in self._closing_times.values():
+            while times and times[0][0] < before:
+                yield from self._drop_oldest(times)
+
+    def _drop_oldest(self, times: list[tuple[datetime, str]]) -> Iterator[Item]:
+        at, handle = heapq.heappop(times)
+        if handle in self and self[handle].at == at:  # Or it has been opened again since.
+            yield self.pop(handle)

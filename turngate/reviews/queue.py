@@ -19,6 +19,7 @@ from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from schemas import limits
 from schemas.base import Json
 from schemas.events import Decision
 from schemas.outputs import Review
@@ -37,8 +38,6 @@ ANSWER_SECONDS = 10
 PROBE_SECONDS = 5
 PATIENCE_SECONDS = 25
 """How long a person is kept waiting for Kafka, whose producer retries for ever."""
-ALWAYS_HELD = ("APPROVAL_REQUIRED", "UNCLASSIFIED")
-"""Reasons that say nothing about the values, so that making an edit confirms them."""
 UNCONFIRMED = "Kafka did not confirm the decision, so it may or may not count. Look at the review again."
 
 log = logging.getLogger("turngate")
@@ -109,6 +108,11 @@ class ReviewQueue:
         for listener in self.listeners:
             listener(item)
         for dropped in self.closed.trim():
+            self.on_dropped(dropped)
+
+    def forget_the_old(self) -> None:
+        """`state` can no longer erase the words of these, so they must not be kept."""
+        for dropped in self.closed.expire(datetime.now(UTC) - limits.CLOSED_REVIEW_HORIZON):
             self.on_dropped(dropped)
 
     def find(self, handle: str) -> Item | None:
@@ -236,6 +240,7 @@ async def on_kafka(settings: Settings, region_of: Callable[[str], str] = lambda 
         async def probe() -> None:
             """A consumer that has lost its broker looks just like one on a quiet topic."""
             while True:
+                queue.forget_the_old()
                 with suppress(KafkaError):
                     await consumer.end_offsets(places)
                     queue.heard_at = time.monotonic()

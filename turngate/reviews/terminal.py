@@ -15,7 +15,7 @@ from turngate.reviews.console import reasons, wording
 from turngate.reviews.console.ranking import RANK, Filter
 from turngate.reviews.decisions import Stored
 from turngate.reviews.items import Item
-from turngate.reviews.queue import ALWAYS_HELD, PATIENCE_SECONDS, UNCONFIRMED, ReviewQueue, checked, on_kafka
+from turngate.reviews.queue import PATIENCE_SECONDS, UNCONFIRMED, ReviewQueue, checked, on_kafka
 
 LISTED_MATCHES = 10
 EXIT_STATUS = {"won": 0, "lost": 1, "refused": 1, "pending": 3}
@@ -51,9 +51,7 @@ async def decide(
     reviewer = _own_name() if reviewer is None else reviewer.strip()
     async with on_kafka(settings) as queue:
         item = find(queue, name)
-        values = checked(
-            item, reviewer, decision, **given, confirms=None if confirms is None else [*ALWAYS_HELD, *confirms]
-        )
+        values = checked(item, reviewer, decision, **given, confirms=confirms)
         try:
             outcome = await asyncio.wait_for(queue.decide(item, reviewer, decision, **values), PATIENCE_SECONDS)
         except TimeoutError:
@@ -134,9 +132,9 @@ def _parts(review: Review, waiting: list[Stored]) -> Iterator[tuple[str, str | N
         yield "waiting", f"{wording.stored(each, review.kind)} is stored, and not yet applied. {values}".strip()
     if review.status == "open" and review.blocked_by:
         yield "blocked", f"{reasons.plain(review.blocked_by)}, so an approval won't go ahead."
-    if result := wording.result(review):
-        yield "result", result.sentence
-    yield "then told", review.outcome and review.outcome.sent
+    if came := wording.result(review):
+        yield "result", came.sentence
+    yield "then told", review.outcome.sent if review.outcome else None
     yield "erased", wording.ERASED if review.erased else None
     yield "decision reason", review.decision_reason
     yield "opened", f"{review.opened_at:%Y-%m-%d %H:%M:%S %Z}, {wording.age(review.opened_at)}"

@@ -10,7 +10,6 @@ from schemas.policy.tools import Tool
 from streams.errors import UserError
 from turngate.reviews.console import arguments
 from turngate.reviews.console.wording import as_json
-from turngate.reviews.queue import ALWAYS_HELD
 
 CONFIRM = "confirm/"
 
@@ -36,7 +35,7 @@ class Editor:
         values = {"text": self._text(), "arguments": self._typed.get("arguments")}
         if self.form and (edited := self.form.read()) is None:
             raise UserError(" ".join(self.form.errors) or "Nothing was sent. Look at what is marked below.")
-        return {**values, **({"arguments": edited} if self.form else {}), "confirms": [*ALWAYS_HELD, *self.confirmed]}
+        return {**values, **({"arguments": edited} if self.form else {}), "confirms": self.confirmed}
 
     def _text(self) -> str | None:
         """A draft that was not edited gets back its line ends, which the browser has rewritten."""

@@ -24,8 +24,7 @@ BEHIND = "An earlier decision is waiting, so yours was not stored."
 async def show(request: web.Request) -> web.Response:
     """`sent` names the reviewer's own decision, which the gates may have refused since."""
     site, item, sent = request.app[SITE], _asked_for(request), request.query.get("sent")
-    refused = site.queue.decisions.last_refused(item)
-    if not (refused and refused.id == sent):
+    if not (refused := site.queue.decisions.refused(item, sent or "")):
         return _page(request, _editor(request, item, {}), sent=sent)
     typed = as_typed(refused.event, item.review, site.tool(item.tenant, item.review.shown.get("tool", "")))
     return _page(request, _editor(request, item, typed), sent=sent, typed=typed)
@@ -128,7 +127,8 @@ def _page(
         decided=just_decided(request),
         problem=problem,
         sent=sent,
-        was_refused=bool(review.refused and sent and sent == review.decision_id),
+        was_refused=bool(sent and site.queue.decisions.refused(item, sent)),
+        is_latest=sent == review.decision_id,
         editor=editor,
         typed=request.get(FORM, {}) if typed is None else typed,
     )

@@ -58,8 +58,9 @@ REASONS = {
     "UNSOURCED_FACT": "It has a figure or a link that no source backs",
     "VERIFIER_FAILED": "A second model found fault with it",
 }
-BY_COLOUR = re.compile(r".* is (red|yellow), so it needs approval\.")
-REFUSAL = re.compile(r"([A-Z][A-Z0-9_]*): (.*)", re.DOTALL)
+SAYS_NOTHING = re.compile(r".* is (red|yellow), so it needs approval\.|One of the business's own rules [^:]*: [^:]*")
+# The code comes last, or in records of an earlier release, first.
+CODE = re.compile(r"^([A-Z][A-Z0-9_]*): | \(([A-Z][A-Z0-9_]*)\)$")
 
 
 def plain(code: str) -> str:
@@ -69,7 +70,7 @@ def plain(code: str) -> str:
 
 def detail(finding: Finding) -> str:
     """Nothing if it only gives the policy's colour, or repeats the reason."""
-    adds_nothing = BY_COLOUR.fullmatch(finding.detail) or finding.detail.rstrip(".") == plain(finding.reason)
+    adds_nothing = SAYS_NOTHING.fullmatch(finding.detail) or finding.detail.rstrip(".") == plain(finding.reason)
     return "" if adds_nothing else finding.detail
 
 
@@ -80,5 +81,7 @@ def findings(review: Review) -> list[Finding]:
 
 
 def refusal(refused: str) -> str:
-    found = REFUSAL.fullmatch(refused)
-    return f"{plain(found[1])}. {found[2]}" if found else refused
+    if not (found := [*CODE.finditer(refused)]):
+        return refused
+    code = found[-1]
+    return f"{plain(code[1] or code[2])}. {refused[: code.start()]}{refused[code.end() :]}"

@@ -100,7 +100,7 @@ def result(review: Review) -> Result | None:
     """None unless something was approved to be done."""
     if review.status != "approved" or review.kind in ("alert", "outcome"):
         return None
-    if "outcome" not in review.model_fields_set or (review.erased and not review.outcome):
+    if "outcome" not in review.model_fields_set or (review.erased and not (review.outcome and review.outcome.call)):
         return Result("", "result not recorded", "What came of it was not recorded here.")
     if not (outcome := review.outcome):
         return Result("", "no result yet", "There is no result yet.")
@@ -112,9 +112,11 @@ def result(review: Review) -> Result | None:
     if why:
         badge = "not sent" if review.kind == "reply" else "stopped"
         return Result("bad", badge, f"It was {badge}.{why}")
-    if review.kind == "reply" or outcome.sent:
-        return Result("good", "sent", "The message was sent.")
-    return Result("", "went ahead", "It went ahead.")
+    if review.kind == "workflow":
+        return Result("", "went on", "The workflow went on.")
+    return (
+        Result("good", "sent", "The message was sent.") if outcome.sent else Result("", "not sent", "Nothing was sent.")
+    )
 
 
 def since(review: Review) -> list[Json]:
@@ -123,7 +125,7 @@ def since(review: Review) -> list[Json]:
 
 
 def unanswered(review: Review) -> str:
-    expiry = f" It expires on {exact_time(review.expires_at)}, as if rejected." if review.expires_at else ""
+    expiry = f" The deadline is {exact_time(review.expires_at)}." if review.expires_at else ""
     return review.if_unanswered + expiry
 
 
