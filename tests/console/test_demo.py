@@ -11,9 +11,9 @@ def test_the_demos_decisions_run_through_the_pipeline(tmp_path):
         }
         assert all(rows.values()) and "scripted" in visitor.open().text
 
-        assert "doesn't allow" in visitor.decide(rows["action"][0], "edit", arguments='{"amount": 900}').text
-        visitor.decide(rows["action"][0], "edit", arguments='{"amount": 80}')
-        demo.wait_for(r"refund\(amount: 80\)\n.*has been refunded")
+        assert "doesn't allow" in visitor.decide(rows["action"][0], "edit", **{"argument/amount": "900"}).text
+        visitor.decide(rows["action"][0], "edit", **{"argument/amount": "80"})
+        demo.wait_for(r"refund\(.*amount: 80.*\)\n.*has been refunded")
         visitor.decide(rows["outcome"][0], "reject")
         demo.wait_for("couldn't book")
         revised = visitor.decide(rows["workflow"][0], "reject", reason="It is 1150.")

@@ -140,7 +140,7 @@ def test_only_the_consoles_own_form_decides_and_under_the_signed_in_name(console
         desk.submit(page, {"Sec-Fetch-Site": "same-site"}, decision="approve"),
     ]
     assert [answer.status for answer in forged] == [403] * 4
-    assert Visitor(console.url).submit(page, decision="approve").status == 403
+    assert Visitor(console.url).submit(page, decision="approve").path.startswith("/sign-in")
     assert not console.decisions
 
     desk.submit(page, {"Origin": console.url}, decision="approve", reviewer="finance")

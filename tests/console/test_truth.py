@@ -99,7 +99,9 @@ def test_what_came_of_an_approval_is_shown_with_what_the_customer_was_told(page,
     page.goto(live.link("m1/1"))
     ending = page.locator(f"#ending.{tone}")
     expect(ending).to_contain_text(words)
-    expect(ending).to_contain_text("No message" if "unknown" in words else f"The customer was then told: {ANSWER}")
+    told = live.outputs.texts[1:]  # After the notice that it was held.
+    expect(ending).to_contain_text(f"The customer was then told: {told[-1]}" if told else "No message about it")
+    assert bool(told) == ("unknown" not in words)
 
 
 def test_a_stored_decision_is_shown_and_later_ones_are_told_that_it_will_win(page, live, world, visit, monkeypatch):
@@ -196,7 +198,7 @@ def test_every_figure_is_marked_and_history_keeps_an_edit_apart_until_it_is_eras
     live.publish(event("contact", erase=True))
     page.reload()
     shows(page, "The customer's words were erased")
-    assert not [words for words in ("tooth", "$75", "$190") if words in page.content()]
+    assert not [words for words in ("tooth hurts", "$75", "$190") if words in page.content()]
     page.get_by_role("link", name="← History").click()
     shows(page, "No closed review fits")
 

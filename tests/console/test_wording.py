@@ -26,6 +26,7 @@ def test_every_built_in_reason_has_plain_words():
     texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
     codes = {text for text in texts if re.fullmatch(r"[A-Z]{2,}(_[A-Z]+)+|[A-Z]{5,}", text)}
     assert codes - {*get_args(Status), *get_args(get_args(Method)[0])} == reasons.REASONS.keys()
+    assert reasons.plain("UNVERIFIED_REFUND_CLAIM") == "It makes a claim (refund) that no tool confirmed"
 
 
 @pytest.mark.parametrize("refused", ["TOO_LONG: Cut it (twice).", "Cut it (twice). (TOO_LONG)"])

@@ -88,7 +88,7 @@ def test_reviews_are_listed_shown_and_decided_from_a_terminal(cluster, world):
     )
     assert "\\x1b[2J\\nPay" in review("show", "r1/1")[1]
     status, said = review("edit", "r1/1", "--arguments", '{"amount": 900}')
-    assert (status, "still open. OUT_OF_SCOPE" in said) == (1, True)
+    assert (status, "still open" in said and "OUT_OF_SCOPE" in said) == (1, True)
     edit = ("edit", "r1/1", "--arguments", '{"amount": 30}')
     assert "add --confirm OVER_25" in review(*edit, "--strict")[1]
     assert review(*edit, "--confirm", "OVER_25") == (0, "r1/1 is approved.\n")

@@ -168,7 +168,7 @@ def checked(item: Item, reviewer: str, decision: str, **given: object) -> dict[s
         raise UserError("Give a reason. The agent revises the values from it.")
     if decision == "edit" and item.kind not in EDITABLE:
         raise UserError("Only reply and action reviews can be edited.")
-    if decision == "edit" and values.keys() - {"reason"} != {EDITABLE[item.kind]}:
+    if decision == "edit" and values.keys() - {"reason", "confirms"} != {EDITABLE[item.kind]}:
         raise UserError(f"An edit of this {item.kind} review changes its {EDITABLE[item.kind]}, and nothing else.")
     if isinstance(values.get("arguments"), str):
         values["arguments"] = _object(values["arguments"])

@@ -6,6 +6,7 @@ from schemas.outputs import Finding, Review
 
 REASONS = {
     "ACTION_UNAVAILABLE": "The tool can't be used now",
+    "AI_TELL": "It sounds machine-written",
     "APPROVAL_REQUIRED": "Your policy asks a person to approve this",
     "BANNED_PHRASE": "It has a banned phrase",
     "BARRIER": "It needs a trial run first",
@@ -19,7 +20,7 @@ REASONS = {
     "CONVERSATION_CLOSED": "The conversation is closed",
     "DUPLICATE_TASK": "The same task was started recently",
     "EMPTY_REPLY": "The reply is empty",
-    "EVIDENCE_MISMATCH": "It claims something that no tool confirmed",
+    "EVIDENCE_MISMATCH": "Its details don't match what the tool did",
     "EXPIRED": "The time for this has passed",
     "GATE_ERROR": "A check could not run",
     "HUMAN_TAKEOVER": "A person has taken over the conversation",
@@ -58,6 +59,7 @@ REASONS = {
     "UNSOURCED_FACT": "It has a figure or a link that no source backs",
     "VERIFIER_FAILED": "A second model found fault with it",
 }
+CLAIM = re.compile(r"UNVERIFIED_(.+)_CLAIM")
 SAYS_NOTHING = re.compile(r".* is (red|yellow), so it needs approval\.|One of the business's own rules [^:]*: [^:]*")
 # The code comes last, or in records of an earlier release, first.
 CODE = re.compile(r"^([A-Z][A-Z0-9_]*): | \(([A-Z][A-Z0-9_]*)\)$")
@@ -65,6 +67,8 @@ CODE = re.compile(r"^([A-Z][A-Z0-9_]*): | \(([A-Z][A-Z0-9_]*)\)$")
 
 def plain(code: str) -> str:
     """Any other code is that of an operator's own rule or gate."""
+    if kind := CLAIM.fullmatch(code):
+        return f"It makes a claim ({kind[1].replace('_', ' ').lower()}) that no tool confirmed"
     return REASONS.get(code) or f"Your rule “{code.replace('_', ' ').lower()}” applies"
 
 

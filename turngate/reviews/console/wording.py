@@ -107,8 +107,10 @@ def result(review: Review) -> Result | None:
     why = f" {reasons.plain(outcome.reason)}." if outcome.reason else ""
     if outcome.call:
         call = CALLS[outcome.call]
-        stopped = " The turn was stopped after that." if why and outcome.call in ("ok", "pending") else ""
-        return call._replace(sentence=call.sentence + stopped + why)
+        if outcome.reason in (None, "TOOL_FAILED", "OUTCOME_UNKNOWN"):
+            return call
+        after = "" if outcome.call == "not_run" else " The agent's reply was then stopped."
+        return call._replace(sentence=call.sentence + after + why)
     if why:
         badge = "not sent" if review.kind == "reply" else "stopped"
         return Result("bad", badge, f"It was {badge}.{why}")

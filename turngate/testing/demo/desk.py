@@ -91,7 +91,7 @@ class Desk:
         if not (envelope.value and self._cast.is_watched):
             return
         record = orjson.loads(envelope.value)
-        if envelope.topic == "review":
+        if envelope.topic == "review" and not record["outcome"]:
             _say("review", f"{record['review']} is {record['status']}. {record['refused'] or ''}".strip())
         elif envelope.topic == "outbound":
             _say("sent", f'to {record["to"]}: "{record["text"]}"')

@@ -4,6 +4,7 @@
   events:
     - {type: message, id: m1, minutes_ago: 9, text: "Hi, I think something went wrong with my bill."}
     - {type: message, id: m2, minutes_ago: 7, text: "You charged me twice for Monday's cleaning. Can I have one back?"}
+    - {type: sent, id: s1, minutes_ago: 2, text: "Sorry about that! I'm looking at both charges now."}
   model:
     - Sorry to hear that. What looks wrong?
     - {call: get_account}
@@ -20,7 +21,7 @@
   model:
     - We do, and one visit is usually enough.
     - {call: find_slots, with: {day: Thursday, treatment: whitening}}
-    - Whitening costs $190, and Thursday has openings at 10 AM and 3 PM. Would one of those suit you?
+    - Whitening costs $190, or $45 a month, and Thursday has openings at 10 AM and 3 PM. Would one of those suit you?
   tools:
     find_slots: {day: Thursday, first: "10:00", second: "15:00"}
 
