@@ -30,7 +30,6 @@ from schemas.policy.fields import (
     Section,
     Url,
     Words,
-    environment_value,
     wrong,
 )
 from schemas.policy.gates import Gates
