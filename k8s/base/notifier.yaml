@@ -16,3 +16,7 @@ spec:
             - configMapRef: {name: turngate-settings}
             - secretRef: {name: turngate-kafka, optional: true}
             - secretRef: {name: turngate-notifier}
+          env:
+            - {name: TURNGATE_METRICS_HOST, value: 0.0.0.0}
+            - {name: TURNGATE_METRICS_PORT, value: "9464"}
+          ports: [{name: metrics, containerPort: 9464}]

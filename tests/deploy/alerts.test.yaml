@@ -177,3 +177,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: bad}
             exp_annotations: {summary: "Stages keep gating a tenant's turns under different revisions."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'turngate_notifier_deliveries_total{destination="slack", outcome="error"}', values: 0+1x20}
+      - {series: 'turngate_notifier_deliveries_total{destination="webhook", outcome="error"}', values: 0 3x20}
+      - {series: 'turngate_notifier_deliveries_total{destination="webhook", outcome="ok"}', values: 0+1x20}
+    alert_rule_test:
+      - alertname: TurngateNotificationsFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, destination: slack}
+            exp_annotations: {summary: Urgent reviews are not reaching slack.}

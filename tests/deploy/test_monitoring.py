@@ -8,6 +8,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from tests.deploy.support import ROOT, documents, of_kind, run, services
+from turngate.reviews.notifier.metrics import REGISTRY as NOTIFIER
 
 FOLDER = ROOT / "k8s/components/prometheus"
 RULES = documents(FOLDER / "alerts.yaml")[0]["spec"]["groups"][0]["rules"]
@@ -17,10 +18,10 @@ FROM_PROMETHEUS = {"namespace", "job", "component"}
 
 
 def metrics():
-    """The labels of each metric that a worker serves, by the name of its series."""
+    """The labels of each metric that a worker or the notifier serves, by the name of its series."""
     import_module("streams.hosts.kafka.worker")
     served = {}
-    for collector, names in REGISTRY._collector_to_names.items():
+    for collector, names in (REGISTRY._collector_to_names | NOTIFIER._collector_to_names).items():
         for family in collector.collect() if any(name.startswith("turngate_") for name in names) else []:
             labels = set(collector._labelnames)
             suffix = {"counter": "_total", "histogram": "_bucket"}.get(family.type, "")

@@ -8,9 +8,9 @@ from structlog.testing import capture_logs
 
 from schemas.policy.reviewers import Reviewer
 from streams import http
-from tests.notifier.stand_in import TOKEN, StandIn
+from tests.notifier.stand_in import SLACK_SECRET, TOKEN, StandIn
 from tests.notifier.support import ACME_DESK, FINANCE, FRONT_DESK, REVIEWERS
-from turngate.reviews.notifier import announcer, schedule, settings, telegram
+from turngate.reviews.notifier import announcer, schedule, settings, slack, telegram
 from turngate.reviews.notifier.feed import Feed
 from turngate.reviews.notifier.presses import Presses
 from turngate.reviews.notifier.webhook import Webhook
@@ -47,7 +47,7 @@ class Rig:
             await asyncio.sleep(0.01)
 
     async def all_told(self, *but):
-        names = {"webhook", *(f"telegram.{each['telegram_id']}" for each in REVIEWERS.values())}
+        names = {"webhook", "slack", *(f"telegram.{each['telegram_id']}" for each in REVIEWERS.values())}
         names -= {f"telegram.{user}" for user in but} | set(but)
         await self.until(lambda: all(self.saved.get(name) == {0: len(self.topic)} for name in names))
 
@@ -71,7 +71,8 @@ class Rig:
         async with http.session() as client, asyncio.TaskGroup() as group:
             bot = telegram.Bot(client, str(loaded.telegram_api_url), TOKEN)
             chats = [telegram.Chat(bot, name, Reviewer(**each), loaded) for name, each in REVIEWERS.items()]
-            self.feed = Feed(queue, [self._announcer(each, queue) for each in [*chats, Webhook(client, loaded)]])
+            destinations = [*chats, Webhook(client, loaded), slack.Slack(client, loaded)]
+            self.feed = Feed(queue, [self._announcer(each, queue) for each in destinations])
             for offset, raw in enumerate(self.topic):
                 self.feed.apply(raw, 0, offset)
             tasks = [group.create_task(each.run()) for each in [*self.feed.announcers, Presses(bot, chats, queue)]]
@@ -85,10 +86,13 @@ class Rig:
 def rig(stand_in, monkeypatch):
     stand_in.chat_seconds = 0.02
     monkeypatch.setattr(telegram, "CHAT_SECONDS", 0.02)
+    monkeypatch.setattr(slack, "CHANNEL_SECONDS", 0.02)
     for name in ("TICK_SECONDS", "SAVE_SECONDS", "FIRST_RETRY_SECONDS", "LONGEST_RETRY_SECONDS"):
         monkeypatch.setattr(announcer, name, 0.02)
     for name in ("GATHER_SECONDS", "SETTLE_SECONDS"):
         monkeypatch.setattr(schedule, name, 0.02)
     with capture_logs() as logs:
         yield Rig(logs)
-    assert not any(secret in str(logs) for secret in (TOKEN.partition(":")[2], "Refund me", "+12025550143"))
+    assert not any(
+        secret in str(logs) for secret in (TOKEN.partition(":")[2], SLACK_SECRET, "Refund me", "+12025550143")
+    )

@@ -1,8 +1,9 @@
-"""The Bot API's documented limits and errors, and a webhook's receiver, served on loopback."""
+"""The Bot API's and Slack's documented limits and errors, and a webhook's receiver, served on loopback."""
 
 import asyncio
 import json
 import math
+import re
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from tests.support.serving import in_a_thread
 
 TOKEN = "4242:stand-in_TOKEN"
 SECRET = "whsec_c3RhbmQtaW4gc2lnbmluZyBrZXkgZm9yIHRlc3Rz"
+SLACK_SECRET = "standInPath"
 BOT = {"id": 4242, "is_bot": True}
 
 
@@ -27,6 +29,12 @@ def units(text):
     return len(text.encode("utf-16-le")) // 2
 
 
+def is_a_text_object(text):
+    option = {"plain_text": "emoji", "mrkdwn": "verbatim"}[text["type"]]
+    has_a_bare_ampersand = re.search("&(?!amp;|lt;|gt;)", text["text"])
+    return 1 <= units(text["text"]) <= 3000 and text.keys() <= {"type", "text", option} and not has_a_bare_ampersand
+
+
 class StandIn:
     """`users` have started the bot. `failures` has the Refusals that a method gives first, and `refused` all given."""
 
@@ -35,6 +43,7 @@ class StandIn:
         self.chats, self.updates, self.answered, self.expired = defaultdict(list), [], [], set()
         self.failures, self.refused = defaultdict(list), []
         self.hooks, self.refused_hooks, self.hook_status = [], [], lambda event: 204
+        self.channel, self.slack_failures = [], []
         self.ids, self.poll_seconds, self.polls = count(1000), math.inf, 0
         self._free_at, self.url = defaultdict(float), None
 
@@ -118,12 +127,31 @@ class StandIn:
         (self.hooks if status < 300 else self.refused_hooks).append(hook)
         return web.Response(status=status, headers={"Retry-After": "7"} if status == 429 else {})
 
+    async def _slack(self, request):
+        message = await request.json()
+        texts = [block["text"] for block in message.get("blocks", []) if block["type"] == "section"]
+        if self.slack_failures:
+            status, body = self.slack_failures.pop(0)
+        elif time.monotonic() < self._free_at["slack"]:
+            status, body = 429, "rate_limited"
+        elif not (message.get("text") or texts):
+            status, body = 400, "no_text"
+        elif len(texts) > 50 or not all(map(is_a_text_object, texts)):
+            status, body = 400, "invalid_blocks"
+        else:
+            self._free_at["slack"] = time.monotonic() + self.chat_seconds
+            self.channel.append(message)
+            return web.Response(text="ok")
+        self.refused.append(status)
+        return web.Response(status=status, text=body, headers={"Retry-After": "1"} if status == 429 else {})
+
     @property
     def environment(self):
         return {
             "TURNGATE_TELEGRAM_API_URL": self.url,
             "TURNGATE_TELEGRAM_TOKEN": TOKEN,
             "TURNGATE_WEBHOOK_URL": f"{self.url}/hook",
+            "TURNGATE_SLACK_WEBHOOK_URL": f"{self.url}/services/{SLACK_SECRET}",
             "TURNGATE_WEBHOOK_SECRET": SECRET,
             "TURNGATE_CONSOLE_URL": "https://console.example",
         }
@@ -132,5 +160,6 @@ class StandIn:
     def served(self):
         app = web.Application()
         app.add_routes([web.post("/bot{token}/{method}", self._bot), web.post("/hook", self._hook)])
+        app.add_routes([web.post(f"/services/{SLACK_SECRET}", self._slack)])
         with in_a_thread(app) as (self.url, self._loop):
             yield self

@@ -125,3 +125,22 @@ async def test_a_summary_counts_only_what_its_reader_may_see_and_tells_an_owner(
     assert {"tenant": "default", "reason": "PERMANENT_GATE", "owner": "finance", "count": 15} in (
         hook["event"]["data"]["groups"]
     )
+
+
+@awaited
+async def test_an_escalation_is_announced_once_and_an_outcome_or_an_erasure_is_not(rig, stand_in):
+    late = {"escalated_at": "2026-03-02T10:30:00Z"}
+    async with rig.running():
+        rig.write(red("m1"), red("m2", urgency="queue"))
+        await rig.all_told()
+        rig.write(red("m1", **late), red("m2", **late))
+        await rig.all_told()
+    rig.write(red("m1", stale=True, **late), red("m2", status="approved", **late))
+    rig.write(red("m2", status="approved", outcome={"call": "ok"}), red("m2", status="approved", erased=True, shown={}))
+    async with rig.running():
+        await rig.all_told()
+
+    assert [hook["event"]["type"] for hook in stand_in.hooks] == ["review.opened", *["review.escalated"] * 2]
+    assert len({hook["headers"]["webhook-id"] for hook in stand_in.hooks}) == 3
+    assert [each["text"] for each in stand_in.channel] == ["Urgent review", *["Urgent review, still unanswered"] * 2]
+    assert len(stand_in.chats[FRONT_DESK]) == 3

@@ -1,9 +1,11 @@
 import asyncio
 from itertools import count
 
+import pytest
+
 from tests.notifier.stand_in import Refusal
 from tests.notifier.support import ACME_DESK, FINANCE, FRONT_DESK, NO, STRANGER, YES, awaited, gate, red
-from turngate.reviews.notifier.presses import HINT, NOT_YOURS
+from turngate.reviews.notifier.presses import CHANGED, HINT, NOT_YOURS
 
 
 async def announced(rig, stand_in, record, user=FINANCE):
@@ -137,3 +139,27 @@ async def test_an_alert_is_announced_once_and_its_one_button_acknowledges_it(rig
     assert (message["text"].count("I can't go on."), "waits" in message["text"]) == (1, False)
     assert [button["text"] for row in message["reply_markup"]["inline_keyboard"] for button in row] == ["Acknowledge"]
     assert (made(rig), answer["text"]) == ([("m1/1", "finance", "approve", None)], "m1/1 is acknowledged.")
+
+
+SINCE = {"who": "customer", "text": "Do NOT send it", "since": True}
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"stale": True, "shown": {**red()["shown"], "history": [SINCE]}}, "customer: Do NOT send it"),
+        ({"blocked_by": "HUMAN_TAKEOVER"}, "taken over"),
+    ],
+)
+@awaited
+async def test_yes_to_a_review_that_has_changed_shows_it_again_and_approves_nothing(rig, stand_in, change, said):
+    async with rig.running():
+        old = await announced(rig, stand_in, red())
+        rig.write(red(**change))
+        stand_in.press(FINANCE, old, YES)
+        await rig.until(lambda: len(stand_in.chats[FINANCE]) == 3)
+        _, answer, new = stand_in.chats[FINANCE]
+        assert (rig.decisions, answer["text"], said in new["text"]) == ([], CHANGED, True)
+
+        await answer_to(rig, stand_in, FINANCE, lambda: stand_in.press(FINANCE, new, YES))
+    assert made(rig) == [("m1/1", "finance", "approve", None)]

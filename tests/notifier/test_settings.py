@@ -12,12 +12,13 @@ from turngate.reviews.notifier.telegram import Bot
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
-        ({"TELEGRAM_TOKEN": "", "WEBHOOK_URL": "", "WEBHOOK_SECRET": ""}, "nowhere to notify"),
+        ({"TELEGRAM_TOKEN": "", "WEBHOOK_URL": "", "WEBHOOK_SECRET": "", "SLACK_WEBHOOK_URL": ""}, "nowhere to notify"),
         ({"WEBHOOK_SECRET": ""}, "set both"),
         ({"WEBHOOK_URL": ""}, "set both"),
         ({"WEBHOOK_SECRET": "hunter22"}, "TURNGATE_WEBHOOK_SECRET: must be 24 to 64"),
         ({"WEBHOOK_SECRET": "hunter2 é"}, "TURNGATE_WEBHOOK_SECRET: must be 24 to 64"),
         ({"WEBHOOK_URL": "hunter2"}, "TURNGATE_WEBHOOK_URL: "),
+        ({"SLACK_WEBHOOK_URL": "hunter2"}, "TURNGATE_SLACK_WEBHOOK_URL: "),
         ({"TELEGRAM_TOKEN": "bot1:hunter2"}, "TURNGATE_TELEGRAM_TOKEN: must be"),
     ],
 )

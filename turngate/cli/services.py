@@ -56,7 +56,7 @@ def console(
 
 
 def notifier(policy: PolicyPath) -> None:
-    """Tell reviewers about urgent reviews, through Telegram and a webhook."""
+    """Tell reviewers about urgent reviews, through Telegram, Slack and a webhook."""
     from streams.policies.loading import Loader
     from streams.policies.watching import LivePolicy
     from turngate.io import logs

@@ -111,6 +111,12 @@ spec:
           labels: {severity: warning}
           annotations: {summary: "A review has been open for {{ $value | humanizeDuration }}."}
 
+        - alert: TurngateNotificationsFailing
+          expr: sum by (namespace, destination) (increase(turngate_notifier_deliveries_total{outcome="error"}[5m])) > 0
+          for: 10m
+          labels: {severity: critical}
+          annotations: {summary: "Urgent reviews are not reaching {{ $labels.destination }}."}
+
         - alert: TurngatePoliciesDiffer
           expr: count by (namespace) (count by (namespace, hash) (turngate_policy_info)) > 1
           for: 30m

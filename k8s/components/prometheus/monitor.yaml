@@ -4,7 +4,7 @@ metadata: {name: turngate}
 spec:
   selector: {matchLabels: {app.kubernetes.io/name: turngate}}
   podMetricsEndpoints:
-    - port: metrics
+    - port: metrics  # The workers', the console's and the notifier's.
       interval: 15s
       relabelings:  # The alerts and the dashboard use these two, and `namespace`.
         - {targetLabel: job, replacement: turngate}

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import structlog
 
+from turngate.reviews.notifier import metrics
 from turngate.reviews.notifier.schedule import Schedule
 from turngate.reviews.queue import Item, ReviewQueue
 
@@ -49,17 +50,20 @@ class Announcer:
         self._read_to = dict(saved)
         self._untold: dict[str, tuple[int, int]] = {}
         self._schedule, self._summary_first = Schedule(), False
+        self._delivered, self._failed = (metrics.DELIVERIES.labels(destination.name, each) for each in ("ok", "error"))
+        metrics.OWED.labels(destination.name).set_function(lambda: len(self._untold))
 
-    def see(self, item: Item, is_first: bool, partition: int, offset: int) -> None:
-        """Take a review's record. `is_first` marks its opening, or a rewrite if compaction has removed the opening."""
+    def see(self, item: Item, is_news: bool, partition: int, offset: int) -> None:
+        """Take a review's record. `is_news` marks the first that the topic still has, and its escalation."""
         if offset < self._read_to.get(partition, 0):
             return
         self._read_to[partition] = offset + 1
         if item.status != "open":
             self._untold.pop(item.handle, None)
             self._schedule.drop(item.handle)
-        elif is_first and (item.urgency == "immediate" or item.kind == "workflow") and self._destination.wants(item):
-            self._untold[item.handle] = (partition, offset)
+        elif is_news and (item.urgency == "immediate" or item.kind == "workflow") and self._destination.wants(item):
+            self._untold.setdefault(item.handle, (partition, offset))
+            self._schedule.drop(item.handle)
             self._schedule.add(item, monotonic())
 
     async def run(self) -> None:
@@ -70,6 +74,7 @@ class Announcer:
                 told = await self._deliver_next()
             except Undelivered as error:
                 failures += 1
+                self._failed.inc()
                 log.warning("not delivered", destination=self._destination.name, why=str(error), failures=failures)
                 await back_off(failures, error)
                 continue
@@ -78,6 +83,7 @@ class Announcer:
                 await self._save(self._place())
                 failures, saved_at = 0, monotonic()
             if told:
+                self._delivered.inc()
                 log.info("announced", destination=self._destination.name, reviews=told)
             else:
                 await asyncio.sleep(TICK_SECONDS)

@@ -29,10 +29,11 @@ class Feed:
         except ValidationError:
             log.warning("unreadable review skipped", partition=partition, offset=offset)
             return
-        is_first = item.handle not in self.queue.open
+        before = self.queue.open.get(item.handle)
+        is_news = not before or bool(item.review.escalated_at and not before.review.escalated_at)
         self.queue.add(item)
         for announcer in self.announcers:
-            announcer.see(item, is_first, partition, offset)
+            announcer.see(item, is_news, partition, offset)
 
 
 @asynccontextmanager

@@ -1,9 +1,10 @@
-"""What Telegram's messages say, and how one is split into parts.
+"""What a notification says, and how Telegram's is split into parts.
 
 Whatever a customer, the model or a tool may have written is `Quoted`. Each of its lines starts with a bar, so it can't
 pass for a heading, and it lies in a `pre` entity, inside which Telegram makes no links, mentions or commands.
 """
 
+import hashlib
 import json
 import re
 import unicodedata
@@ -11,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from schemas.base import Json
+from schemas.outputs import Review
 from turngate.reviews.queue import Item
 
 MESSAGE_UNITS = 4096
@@ -24,6 +26,11 @@ WANTS = {
     "turn": "The agent wants to start on this",
     "outcome": "The agent ran this, and needs to know what came of it",
 }
+BLOCKS = {
+    "HUMAN_TAKEOVER": "A person has taken over the conversation",
+    "CONVERSATION_CLOSED": "The conversation is over",
+    "CONTACT_OPTED_OUT": "The customer has opted out",
+}
 
 
 class Quoted(str):
@@ -35,45 +42,57 @@ def reference(item: Item) -> str:
     return f"{item.handle}-{int(item.opened_at.timestamp())}"
 
 
-def review(item: Item, link: str | None) -> list[str]:
+def version(item: Item) -> str:
+    """Of what can change while a review is open, and bear on approving it. Empty while none of that has."""
+    r = item.review
+    changing = json.dumps([r.blocked_by, r.shown.get("text"), _since(r)])
+    return hashlib.sha256(changing.encode()).hexdigest()[:12] if r.stale or r.blocked_by else ""
+
+
+def review(item: Item, link: str | None, owner: str = "you") -> list[str]:
     r, shown = item.review, item.review.shown
     if r.kind == "workflow":
-        blocks = ["Waiting on you", *_section("Question", shown.get("question"))]
+        blocks = [f"Waiting on {owner}", *_section("Question", shown.get("question"))]
         blocks += _section("Values", shown.get("values"))
     elif r.kind == "alert":
         blocks = ["Alert", *_section("A customer needs a person, having written this", shown.get("text"))]
         blocks += _section("Why you are told", f"{r.reason}: {r.detail}")
-        blocks += ["\nIt has happened more than once, and that message was the last to raise it."] if r.stale else []
     else:
         call = f"{shown['tool']} {_text(shown.get('arguments', {}))}" if "tool" in shown else None
-        said = [line.get("text") for line in shown.get("history", []) if line.get("who") == "customer"]
+        before = (line for line in shown.get("history", []) if not line.get("since"))
+        said = [line.get("text") for line in before if line.get("who") == "customer"]
         blocks = ["Urgent review", *_section(WANTS[r.kind], call or shown.get("text") or f"Turn {r.turn}")]
         blocks += _section("The agent's note", call and shown.get("text"))
         blocks += _section("Why it waits", f"{r.reason}: {r.detail}")
-        blocks += _section("The customer's last message", said and said[-1])
-        blocks += ["\nThe customer has written again since."] if r.stale else []
+        blocks += _section("The customer's message" if _since(r) else "The customer's last message", said and said[-1])
+    if r.escalated_at:
+        blocks[0] += ", still unanswered"
+    if r.stale:
+        blocks += _section("Written since", _since(r)) or ["\nSomeone has written again since, in this conversation."]
+    if r.blocked_by:
+        blocks.append(f"\n{BLOCKS.get(r.blocked_by, 'A gate blocks it')}, so the turn will stop even if you approve.")
     contact = "" if r.kind == "workflow" else f", contact {r.contact}"
     blocks += _section("Review", f"{r.review}, tenant {r.tenant}{contact}")
     blocks += [f"\nRecommendation: {r.recommendation}", f"If nobody answers: {r.if_unanswered}"]
+    blocks += [f"It expires at {r.expires_at:%Y-%m-%d %H:%M} UTC."] if r.expires_at else []
     return [*blocks, link] if link else blocks
 
 
 def buttons(item: Item) -> Json:
     yes, no = ("It happened", "It did not happen") if item.kind == "outcome" else ("Yes, approve", "No, reject")
-    row = [
-        {"text": text, "callback_data": f"{to}:{reference(item)}"} for text, to in ((yes, "approve"), (no, "reject"))
-    ]
+    about = f"{reference(item)}:{version(item)}"
+    row = [{"text": text, "callback_data": f"{to}:{about}"} for text, to in ((yes, "approve"), (no, "reject"))]
     return {"inline_keyboard": [[{**row[0], "text": "Acknowledge"}] if item.kind == "alert" else row]}
 
 
-def summary(items: list[Item], link: str | None) -> list[str]:
+def summary(items: list[Item], link: str | None, owner: str = "you") -> list[str]:
     counts = Counter((item.tenant, item.reason) for item in items).most_common()
     rows = [f"{count:,} × {tenant}, {reason}" for (tenant, reason), count in counts[:SUMMARY_ROWS]]
     if others := sum(count for _, count in counts[SUMMARY_ROWS:]):
         rows.append(f"{others:,} × others")
     blocks = [f"Urgent reviews, too many to send one by one: {len(items):,}", Quoted("\n".join(rows))]
     if owned := sum(item.owner is not None for item in items):
-        blocks.insert(0, f"Waiting on you: {owned:,}")
+        blocks.insert(0, f"Waiting on {owner}: {owned:,}")
     if alerts := sum(item.kind == "alert" for item in items):
         blocks.append(f"Alerts among them, where a customer needs a person: {alerts:,}")
     return [*blocks, f"Nothing runs until they are decided, {f'at {link}' if link else 'in the console.'}"]
@@ -95,7 +114,7 @@ def parts(blocks: list[str]) -> list[Json]:
     used = MESSAGE_UNITS
     for block in blocks:
         entity: Json | None = None
-        for line in _lines(block):
+        for line in lines(block):
             if used + 1 + _units(line) > MESSAGE_UNITS:
                 done.append({"text": [], "entities": []})
                 used, entity = -1, None
@@ -109,6 +128,12 @@ def parts(blocks: list[str]) -> list[Json]:
     return [{**part, "text": "\n".join(part["text"])} for part in done]
 
 
+def _since(review: Review) -> str:
+    """A line's own breaks are indented, so that a customer can't write a line as staff."""
+    since = (line for line in review.shown.get("history", []) if line.get("since"))
+    return "\n".join("\n    ".join(f"{line['who']}: {line['text']}".splitlines()) for line in since)
+
+
 def _section(heading: str, value: object) -> list[str]:
     return [f"\n{heading}:", Quoted(_text(value))] if value else []
 
@@ -117,7 +142,7 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 
 
-def _lines(block: str) -> Iterator[str]:
+def lines(block: str) -> Iterator[str]:
     bar = BAR if isinstance(block, Quoted) else ""
     for line in block.splitlines():
         rest = "".join(map(_visible, line)).encode("utf-16-le")

@@ -8,7 +8,7 @@ import structlog
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from schemas.base import Json
-from turngate.reviews.notifier import messages
+from turngate.reviews.notifier import messages, metrics
 from turngate.reviews.notifier.announcer import Undelivered, back_off
 from turngate.reviews.notifier.telegram import Bot, Chat
 from turngate.reviews.queue import ReviewQueue
@@ -17,6 +17,7 @@ log = structlog.get_logger()
 
 POLL_SECONDS = 30
 NOT_YOURS = "That review is no longer open, or is not yours to decide. Nothing changed."
+CHANGED = "That review has changed since this message, so nothing was approved. Here it is as it stands."
 HINT = "Nothing changed. Decide with a review's buttons, and give a reason as a text reply to my question."
 
 
@@ -54,8 +55,8 @@ class Presses:
         if not (chat := self._chats.get(user)):
             log.warning("not a reviewer", telegram_id=user)
         elif press:
-            decision, _, reference = press.get("data", "").partition(":")
-            await self._decide(chat, reference, decision, None, press.get("message", {}))
+            decision, _, about = press.get("data", "").partition(":")
+            await self._decide(chat, about, decision, None, press.get("message", {}))
         elif message["chat"]["id"] == user:
             asked, reason = message.get("reply_to_message", {}), message.get("text", "").strip()
             reference = asked.get("from", {}).get("is_bot") and messages.prompted_for(asked.get("text", ""))
@@ -64,17 +65,24 @@ class Presses:
             else:
                 self._say(chat, [HINT], message)
 
-    async def _decide(self, chat: Chat, reference: str, decision: str, reason: str | None, cause: Json) -> None:
+    async def _decide(self, chat: Chat, about: str, decision: str, reason: str | None, cause: Json) -> None:
+        reference, _, version = about.partition(":")
         item = self._queue.find(reference.partition("-")[0])
         known = item and messages.reference(item) == reference and decision in ("approve", "reject")
         if not item or not known or not chat.wants(item):
             log.warning("press ignored", reviewer=chat.reviewer_name)
+            metrics.PRESSES.labels("ignored").inc()
             self._say(chat, [NOT_YOURS], cause)
+        elif (item.status, decision) == ("open", "approve") and version != messages.version(item):
+            metrics.PRESSES.labels("changed").inc()
+            self._say(chat, [CHANGED], cause)
+            self._answer(chat.send_review, item)
         elif (item.kind, item.status, decision) == ("workflow", "open", "reject") and not reason:
             self._say(chat, messages.reason_prompt(item), cause, reply_markup={"force_reply": True})
         else:
             outcome = await self._queue.decide(item, chat.reviewer_name, decision, reason=reason)
             log.info("decided", handle=item.handle, reviewer=chat.reviewer_name, result=outcome.result)
+            metrics.PRESSES.labels(outcome.result).inc()
             self._say(chat, [" ".join(outcome.sentence.split())], cause)
 
     def _say(self, chat: Chat, blocks: list[str], cause: Json, **options: Any) -> None:

@@ -10,10 +10,12 @@ from streams import http
 from streams.hosts.kafka.settings import Settings
 from streams.policies.watching import LivePolicy
 from turngate.io import signals
+from turngate.reviews.notifier import metrics
 from turngate.reviews.notifier.announcer import Destination
 from turngate.reviews.notifier.feed import on_kafka
 from turngate.reviews.notifier.presses import Presses
 from turngate.reviews.notifier.settings import NotifierSettings, load
+from turngate.reviews.notifier.slack import Slack
 from turngate.reviews.notifier.telegram import Bot, Chat
 from turngate.reviews.notifier.webhook import Webhook
 
@@ -23,6 +25,7 @@ log = structlog.get_logger()
 async def serve(settings: Settings, live: LivePolicy) -> None:
     """Until SIGTERM or Ctrl-C. There is nothing to drain: whatever is cut short is done again at the next start."""
     work = asyncio.create_task(_run_as_the_policy_says(settings, load(), live))
+    metrics.serve(settings)
     signals.on_stop(work.cancel)
     with suppress(asyncio.CancelledError):
         await work
@@ -55,6 +58,8 @@ async def _run(kafka: Settings, settings: NotifierSettings, reviewers: dict[str,
             if not chats:
                 log.warning("no reviewer in the policy has a telegram_id, so Telegram tells nobody")
         destinations: list[Destination] = [*chats, *([Webhook(client, settings)] if settings.webhook_url else [])]
+        destinations += [Slack(client, settings)] if settings.slack_webhook_url else []
+        metrics.OWED.clear()  # Of reviewers who have left the policy.
         async with on_kafka(kafka, destinations) as feed, asyncio.TaskGroup() as group:
             for announcer in feed.announcers:
                 group.create_task(announcer.run())

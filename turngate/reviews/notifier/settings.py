@@ -35,6 +35,7 @@ class NotifierSettings(BaseSettings):
     telegram_api_url: HttpUrl = HttpUrl("https://api.telegram.org")
     webhook_url: HttpUrl | None = None
     webhook_secret: Annotated[SecretStr, AfterValidator(_secret)] | None = None
+    slack_webhook_url: HttpUrl | None = None
     console_url: HttpUrl | None = None
 
     def link(self, handle: str | None = None) -> str | None:
@@ -50,6 +51,7 @@ def load() -> NotifierSettings:
         raise bad_setting(error) from None
     if bool(settings.webhook_url) != bool(settings.webhook_secret):
         raise UserError("Every webhook is signed, so set both TURNGATE_WEBHOOK_URL and TURNGATE_WEBHOOK_SECRET.")
-    if not settings.telegram_token and not settings.webhook_url:
-        raise UserError("There is nowhere to notify. Set TURNGATE_TELEGRAM_TOKEN, TURNGATE_WEBHOOK_URL, or both.")
+    if not (settings.telegram_token or settings.webhook_url or settings.slack_webhook_url):
+        names = "TURNGATE_TELEGRAM_TOKEN, TURNGATE_SLACK_WEBHOOK_URL or TURNGATE_WEBHOOK_URL"
+        raise UserError(f"There is nowhere to notify. Set {names}.")
     return settings

@@ -25,6 +25,11 @@ def signed_headers(key: bytes, id: str, timestamp: int, body: bytes) -> dict[str
     return {"webhook-id": id, "webhook-timestamp": str(timestamp), "webhook-signature": f"v1,{signature}"}
 
 
+def retry_after(response: http.Response) -> float:
+    asked = response.headers.get("Retry-After", "")
+    return min(float(asked), LONGEST_RETRY_AFTER_SECONDS) if asked.isdecimal() else 0
+
+
 class Webhook:
     name = "webhook"
 
@@ -36,13 +41,16 @@ class Webhook:
         return True
 
     async def send_review(self, item: Item) -> None:
-        event = {"type": "review.opened", "timestamp": item.opened_at, "url": self._settings.link(item.handle)}
-        await self._post(f"review_{reference(item)}", {**event, "data": orjson.Fragment(item.raw)})
+        escalated = item.review.escalated_at
+        prefix, type = ("escalation", "review.escalated") if escalated else ("review", "review.opened")
+        event = {"type": type, "timestamp": escalated or item.opened_at, "url": self._settings.link(item.handle)}
+        await self._post(f"{prefix}_{reference(item)}", {**event, "data": orjson.Fragment(item.raw)})
 
     async def send_summary(self, items: list[Item]) -> None:
         counts = Counter((item.tenant, item.reason, item.owner) for item in items).most_common()
         groups = [{"tenant": t, "reason": reason, "owner": owner, "count": n} for (t, reason, owner), n in counts]
-        digest = hashlib.sha256(" ".join(sorted(map(reference, items))).encode()).hexdigest()[:32]
+        names = sorted(reference(item) + ("!" if item.review.escalated_at else "") for item in items)
+        digest = hashlib.sha256(" ".join(names).encode()).hexdigest()[:32]
         event = {"type": "review.summary", "timestamp": max(i.opened_at for i in items), "url": self._settings.link()}
         await self._post(f"summary_{digest}", {**event, "data": {"count": len(items), "groups": groups}})
 
@@ -54,6 +62,4 @@ class Webhook:
         except http.NoResponse as error:
             raise Undelivered(f"The webhook {error}") from None
         if not 200 <= response.status < 300:
-            asked = response.headers.get("Retry-After", "")
-            wait = min(float(asked), LONGEST_RETRY_AFTER_SECONDS) if asked.isdecimal() else 0
-            raise Undelivered(f"The webhook answered {response.status}", response.status, wait)
+            raise Undelivered(f"The webhook answered {response.status}", response.status, retry_after(response))
