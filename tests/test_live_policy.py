@@ -217,3 +217,16 @@ def test_changes_are_applied_though_a_folder_can_t_be_watched(tmp_path, monkeypa
     monkeypatch.setattr(LivePolicy, "_folders", lambda _: {tmp_path / "just deleted"})
     path = write(tmp_path, {"a": banning("one")})
     while_following(path, (lambda: write(tmp_path, {"a": banning("two")}), bans("two")))
+
+
+def test_two_files_for_one_tenant_are_that_tenant_s_fault(tmp_path):
+    path = write(tmp_path, {"a": {}, "b": {}})
+    (tmp_path / "tenants/a.yml").write_text("{}")
+    policies = loading.load(path)
+    assert list(policies.tenants) == ["b"] and "a.yaml: a.yml is for the same tenant" in policies.faults["a"]
+
+
+def test_the_baseline_s_deadline_for_reviews_wins_and_the_tenant_keeps_its_other_one(tmp_path):
+    own = {"reviews": {"escalate_after_minutes": 5, "expire_after_hours": 99}}
+    policies = loading.load(write(tmp_path, {"a": own}, baseline={"reviews": {"expire_after_hours": 24}}))
+    assert dict(policies.of("a").reviews) == {"escalate_after_minutes": 5, "expire_after_hours": 24}

@@ -117,9 +117,9 @@ class Loader:
         faults, overrides = {}, self._overrides(file)
         for name, where in overrides.items():
             try:
-                written = self._read(where) if isinstance(where, Path) else where
+                written = self._read_tenant(where) if isinstance(where, list) else where
                 if (
-                    isinstance(where, Path)
+                    isinstance(where, list)
                     and written.root is None
                     and name in self._good
                     and self._good[name].override
@@ -148,7 +148,7 @@ class Loader:
         warnings += [warning for name, each in good.items() for warning in baseline.lost(name, shared, each.override)]
         return Policies(good[""].policy, tenants, digest, reviewers, revisions, faults, has_folder, warnings)
 
-    def _overrides(self, file: Written) -> dict[str, Written | Path]:
+    def _overrides(self, file: Written) -> Mapping[str, Written | list[Path]]:
         listed = file.value.get("tenants") or {}
         if isinstance(listed, dict):
             return {str(name): Written(each, file.path, file.root, ("tenants", name)) for name, each in listed.items()}
@@ -159,7 +159,15 @@ class Loader:
             paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".yaml", ".yml"))
         except OSError as error:
             raise file.error(f"{folder}: {error.strerror}", "tenants") from None
-        return {path.stem: path for path in paths if not path.name.startswith(".")}
+        files: dict[str, list[Path]] = {}
+        for path in (path for path in paths if not path.name.startswith(".")):
+            files.setdefault(path.stem, []).append(path)
+        return files
+
+    def _read_tenant(self, paths: list[Path]) -> Written:
+        if len(paths) > 1:
+            raise UserError(f"{paths[0]}: {paths[1].name} is for the same tenant. Keep one of them.")
+        return self._read(paths[0])
 
     def _read(self, path: Path) -> Written:
         self.paths.add(path)

@@ -34,7 +34,11 @@ async def answered(gate: Gate, stage: str, lap: Lap, policy: Policy, clients: Cl
 async def screen_messages(stage: str, lap: Lap, policy: Policy, clients: Clients) -> list[Verdict]:
     """Returns what ends the turn. An earlier message that is blocked only leaves the lap's history."""
     gate, settings = moderation.GATE, moderation.SETTINGS.of(policy)
-    if not (settings and runner.judges_to_ask(lap, policy, "pre") and (texts := moderation.unscreened(lap))):
+    if not (settings and settings.mode != "disabled" and (texts := moderation.unscreened(lap))):
+        return []
+    if not runner.judges_to_ask(lap, policy, "pre"):  # A reviewer let this turn's messages through, and no others.
+        others = texts.keys() - {lap.turn.id, *lap.turn.covers} if settings.mode == "enforce" else set()
+        lap.history = [line for line in lap.history if not (line.who == "customer" and line.turn in others)]
         return []
     try:
         results = await clients.model.moderate(settings, policy, lap, list(texts.values()))

@@ -1,5 +1,5 @@
 from tests.commands.support import pipeline_of
-from tests.support.records import message
+from tests.support.records import PHONE, message
 
 CRISIS = {"at": "inbound", "when": 'turn.text.contains("go on")', "then": "alert", "reason": "SELF_HARM"}
 
@@ -10,6 +10,9 @@ def test_an_alert_holds_no_turn_and_is_acknowledged_from_a_terminal(broker, tmp_
         pipeline.start()
         pipeline.wait_for_ends("m1", "m2")
         assert pipeline.outputs.endings == ["m1 HANDLED", "m2 HANDLED"]
+
+        story = pipeline.ask("trace", PHONE).out
+        assert "opened the alert m1/1" in story and "held for review" not in story
 
         (line,) = pipeline.ask("review", "list", "--kind", "alert").out.splitlines()
         assert line.endswith("m1/1  SELF_HARM  [urgent]  [repeated]  I really can't go on")

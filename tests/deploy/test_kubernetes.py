@@ -152,7 +152,7 @@ def test_the_chain_component_moves_the_ring_into_the_agent_pods(renderer, tmp_pa
 
 def test_the_pod_monitor_scrapes_every_stage():
     (monitor,) = [each["spec"] for each in of_kind("example", "PodMonitor").values()]
-    assert set(selected("example", monitor["selector"]["matchLabels"])) >= set(STAGES)
+    assert set(selected("example", monitor["selector"]["matchLabels"])) >= {*STAGES, "console", "notifier"}
     assert [endpoint["port"] for endpoint in monitor["podMetricsEndpoints"]] == ["metrics"]
 
 

@@ -123,7 +123,7 @@ def the_risk_gate_is_open(patch):
 
 @shows_as("actions without approval")
 def an_edit_approves_the_original_arguments(patch):
-    patch.setattr(decisions, "_edit_call", no_objection)
+    patch.setattr(decisions, "_edit_call", lambda *_: [])
 
 
 @shows_as("actions without approval")

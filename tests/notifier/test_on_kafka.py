@@ -1,18 +1,21 @@
 import subprocess
 import sys
+from urllib.request import urlopen
 
 from tests.console.support import terminate_again_and_again
 from tests.notifier.stand_in import TOKEN
 from tests.notifier.support import ACME_DESK, FINANCE, FRONT_DESK, NO, REVIEWERS, STRANGER, YES
+from tests.support.broker import free_port
 from tests.support.records import message, task
 from tests.support.world import DEFAULT_REPLY, calls
 
 
-def start_notifier(cluster, stand_in):
+def start_notifier(cluster, stand_in, **settings):
     log = cluster.folder / "notifier.log"
+    environment = cluster.environment | stand_in.environment | settings
     with log.open("w") as file:
         command = [sys.executable, "-m", "turngate", "notifier", "--policy", cluster.policy]
-        process = subprocess.Popen(command, env=cluster.environment | stand_in.environment, stdout=file, stderr=file)
+        process = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
     process.log = log
     cluster.workers.append(process)
     return process
@@ -33,8 +36,12 @@ def test_a_red_action_that_opened_while_the_notifier_was_down_is_announced_and_r
     cluster.wait_for(lambda: DEFAULT_REPLY in cluster.outputs.texts)
 
     stand_in.hook_status = lambda event: 503
-    notifier = start_notifier(cluster, stand_in)
-    cluster.wait_for(lambda: announcements(notifier) == 2 and stand_in.refused_hooks)
+    notifier = start_notifier(cluster, stand_in, TURNGATE_METRICS_PORT=str(port := free_port()))
+    cluster.wait_for(lambda: announcements(notifier) == 3 and stand_in.refused_hooks)
+    with urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+        metrics = page.read().decode()
+    assert 'turngate_notifier_owed_reviews{destination="webhook"} 1.0' in metrics
+    assert 'turngate_notifier_deliveries_total{destination="slack",outcome="ok"} 1.0' in metrics
     assert terminate_again_and_again(notifier) == 0
     cluster.workers.remove(notifier)
     logs = notifier.log.read_text()

@@ -134,7 +134,7 @@ async def test_an_alert_is_announced_once_and_its_one_button_acknowledges_it(rig
     alert = red(kind="alert", reason="SELF_HARM", shown=said)
     async with rig.running():
         message = await announced(rig, stand_in, alert)
-        assert await announced(rig, stand_in, {**alert, "stale": True}) == message
+        assert await announced(rig, stand_in, {**alert, "refused": "No."}) == message
         answer = await answer_to(rig, stand_in, FINANCE, lambda: stand_in.press(FINANCE, message, "Acknowledge"))
     assert (message["text"].count("I can't go on."), "waits" in message["text"]) == (1, False)
     assert [button["text"] for row in message["reply_markup"]["inline_keyboard"] for button in row] == ["Acknowledge"]

@@ -117,3 +117,11 @@ def test_a_redrive_with_other_words_is_asked_about_again(moderated, world):
 
     assert outputs.endings[-1] == "m1 PRE_GATE_BLOCKED MODERATION"
     assert "IDIOT" not in prompts(world)
+
+
+def test_approving_an_unscreened_turn_lets_no_earlier_message_through(moderated, world):
+    world.flagged = Http(503)
+    during = [event("conversation", takeover=True), message("m1", "IDIOT"), event("conversation", takeover=False)]
+    moderated(*during, message("m2", "My order?"), decide("m2/1"))
+
+    assert "My order?" in prompts(world) and "IDIOT" not in prompts(world)

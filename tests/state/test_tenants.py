@@ -126,3 +126,13 @@ def test_discarding_drops_a_burst_that_was_still_open():
     rig.publish(pause(), message("m1"), pause(False, discard=True), message("b1", contact="bob"))
     rig.wait(minutes=1)
     assert (rig.outputs.endings, rig.turns_in_the_ring) == (["m1 PRE_GATE_BLOCKED TENANT_PAUSED"], ["b1"])
+
+
+def test_discarding_drops_a_turn_that_sleeps_until_opening_hours():
+    rig = Rig(tasks=TASKS, gates={"hours": {"from": "08:00", "to": "09:00"}})
+    rig.publish(task("t1", "news"))
+    rig.answer()
+    rig.publish(pause(), pause(False, discard=True), task("t2", "news", contact="bob"))
+    rig.answer()
+    rig.wait(hours=17.5)
+    assert (rig.outputs.endings, rig.turns_in_the_ring) == (["t1 PRE_GATE_BLOCKED TENANT_PAUSED"], ["t2"])

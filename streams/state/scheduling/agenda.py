@@ -31,7 +31,7 @@ QUEUED, READY, IN_REVIEW, FINISHED = Next("queued"), Next("ready"), Next("in_rev
 def move(ctx: Context, turn: Turn, to: Next) -> None:
     assert bool(to.until) == (to.phase in TIMERS)
     was_running = turn.phase in RUNNING
-    if to.phase in ("burst", "queued") and turn.phase != "burst":
+    if to.phase in ("burst", "queued") and turn.phase not in ("burst", "sleeping"):
         turn.discards = ctx.pause.discards or None
     agenda, turn.phase, turn.finished = ctx.agenda, to.phase, to.phase == "finished"
     if agenda.running == turn.id:

@@ -38,7 +38,7 @@ WORDS: dict[What, str] = {
 ENDINGS = {
     "SENT": "The reply is on outbound. Delivering it is the sender's job.",
     "HANDLED": "It needed no reply from the agent.",
-    "REJECTED": "A reviewer said no, staff answered first, or the contact was erased.",
+    "REJECTED": "A reviewer said no, the review expired, staff answered first, or the contact was erased.",
     "PRE_GATE_BLOCKED": "Blocked before the model was called.",
     "POST_GATE_BLOCKED": "The agent's reply was not let out.",
     "FAILED": "It failed.",
@@ -136,8 +136,9 @@ def _opening(attempt: Attempt) -> Iterator[str]:
 def _timeline(attempt: Attempt) -> Iterator[str]:
     """Each reply follows the mark that let it out, which has the same time."""
     replies = list(attempt.sent)
+    alerts = {mark.reason for mark in attempt.trail if mark.what == "alert" and not mark.shadow}
     for mark in attempt.trail:
-        yield _row(mark.at, mark.stage, _told(mark))
+        yield _row(mark.at, mark.stage, _told(mark, alerts))
         if _sends(mark) and replies and replies[0].at == mark.at:
             yield _sent(replies.pop(0))
     yield from map(_sent, replies)
@@ -151,7 +152,9 @@ def _row(at: datetime, stage: str, words: str) -> str:
     return f"{moment(at)}  {stage:<10}  {words}"
 
 
-def _told(mark: Mark) -> str:
+def _told(mark: Mark, alerts: set[str | None]) -> str:
+    if mark.what == "held for review" and mark.reason in alerts:  # An alert has that mark, though it holds nothing.
+        return f"opened the alert {mark.review}: {mark.reason}"
     call = mark.tool and (mark.tool if mark.arguments is None else f"{mark.tool}({pairs(mark.arguments)})")
     values = pairs(mark.arguments) if mark.arguments and not mark.tool else None
     what = (WORDS.get(mark.what, mark.what), call, mark.review, mark.reviewer and f"by {mark.reviewer}")
