@@ -111,7 +111,7 @@ def test_a_campaign_of_red_drafts_becomes_one_summary(cluster, world, stand_in):
     cluster.wait_for(lambda: len(cluster.outputs["review"]) == 200)
 
     notifier = start_notifier(cluster, stand_in)
-    cluster.wait_for(lambda: announcements(notifier) == 3)
+    cluster.wait_for(lambda: announcements(notifier) == 4)
     cluster.stop(notifier)
 
     assert ["200 × default, APPROVAL_REQUIRED" in text for text in stand_in.texts(FRONT_DESK)] == [True]
@@ -134,7 +134,7 @@ def test_a_reviewer_who_is_added_to_the_policy_is_told_with_no_restart(cluster, 
     cluster.start()
     notifier = start_notifier(cluster, stand_in)
     cluster.publish(message("m1"))
-    cluster.wait_for(lambda: announcements(notifier) == 2)
+    cluster.wait_for(lambda: announcements(notifier) == 3)
     assert not stand_in.chats[FINANCE]
 
     world.write_policy(cluster.policy, replies={"risk": "red"}, reviewers=REVIEWERS)

@@ -164,3 +164,16 @@ def test_a_stored_opt_out_follows_a_change_of_region(rig):
     rig.answer("Hello.")
 
     assert "m9 PRE_GATE_BLOCKED CONTACT_OPTED_OUT" in rig.outputs.endings
+
+
+@pytest.mark.parametrize("records", ["formats-v1-phases.jsonl"], indirect=True)
+def test_a_stored_review_learns_of_a_stored_takeover_and_expires(rig):
+    rig.store.write({b"conversation/default/action/default": b'{"v":1,"takeover":true}'})
+    rig.restart(**PHASES_POLICY)
+    rig.sweep()
+    assert [(each["contact"], each["blocked_by"]) for each in rig.outputs["review"]] == [("action", "HUMAN_TAKEOVER")]
+
+    rig.restart(**PHASES_POLICY, reviews={"expire_after_hours": 1})
+    rig.wait(hours=2)
+    expired = {each["kind"] for each in rig.outputs["review"] if each["status"] == "withdrawn"}
+    assert (expired, rig.set_aside) == ({"action", "reply", "turn"}, [])

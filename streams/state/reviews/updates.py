@@ -44,11 +44,14 @@ def on_flags(ctx: Context, conversation: str | None = None) -> None:
     """A flag of that conversation, or of the contact, has changed."""
     for entry in ctx.agenda.reviews.values():
         if conversation in (None, entry.conversation):
-            review = ctx.records.load(Review, entry.review)
-            turn = ctx.records.find(Turn, review.turn)
-            if turn and turn.review == review.review and (reason := blocked_by(ctx, turn)) != review.blocked_by:
-                review.blocked_by = reason
-                topic.rewrite(ctx, review)
+            check_block(ctx, ctx.records.load(Review, entry.review))
+
+
+def check_block(ctx: Context, review: Review) -> None:
+    turn = ctx.records.find(Turn, review.turn)
+    if turn and turn.review == review.review and (reason := blocked_by(ctx, turn)) != review.blocked_by:
+        review.blocked_by = reason
+        topic.rewrite(ctx, review)
 
 
 def blocked_by(ctx: Context, turn: Turn) -> str | None:

@@ -5,10 +5,11 @@ from datetime import timedelta
 from gates.pre.channel_window import window_hours
 from schemas import limits
 from schemas.base import Record
+from schemas.outputs import Review
 from schemas.state import Contact, ContactTasks, Conversation, History, PersonTasks, Seen, Usage
 from schemas.turn import ClosedReview, Ended, Turn
 from streams.state.context import Context
-from streams.state.reviews import outcomes
+from streams.state.reviews import outcomes, updates
 from streams.state.storage import history
 
 
@@ -32,6 +33,8 @@ def expire(ctx: Context, kind: type[Record], name: str | None = None) -> None:
                 for channel, at in flags.last_wrote.items()
                 if at > min(oldest, ctx.now - timedelta(hours=window_hours(channel, ctx.policy) or 0))
             }
+        case Review() as review:  # A worker of format v1 notes no block.
+            updates.check_block(ctx, review)
         case ClosedReview() as closed:
             outcomes.expire(ctx, closed)
         case Ended(at=at) if ctx.now - at > limits.REDRIVE_HORIZON:
