@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 
-from tests.faults.checker.actions import orders
+from tests.faults.checker.actions import first_orders, orders
 from tests.faults.checker.history import time_of
 
 OPTED_OUT = ("opted out", None)
@@ -89,7 +89,7 @@ def _updates(contact):
     for position, turn in _hand_overs(contact):
         if not contact.erased_within(contact.position(turn), position):
             conversation = contact.event(turn).get("conversation", "default")
-            yield position, ("taken over", conversation), contact.appended[position], True
+            yield position, ("taken over", conversation), _ordered_at(contact, turn, position), True
     for audit in contact.outputs["audit"]:  # The model's own opt_out counts if `state` took that answer.
         asked = _opt_out_calls(contact, audit["turn"])
         if asked and audit["status"] == "HANDLED":
@@ -117,6 +117,12 @@ def _hand_overs(contact):
         and review["shown"]["tool"] in contact.rules.hand_over
     ]
     return {ref: (position, turn) for position, turn, ref in sorted(said, reverse=True)}.values()
+
+
+def _ordered_at(contact, turn, position):
+    """A hand-over counts from its order, so a takeover that was lifted during the call stays lifted."""
+    own = (each.at for each in first_orders(contact) if each.turn == turn and each.tool in contact.rules.hand_over)
+    return max((at for at in own if at <= contact.appended[position]), default=contact.appended[position])
 
 
 def _opt_out_calls(contact, turn):
