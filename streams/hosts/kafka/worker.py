@@ -12,6 +12,7 @@ from importlib import import_module
 
 import structlog
 
+from gates import registry
 from schemas.policy import Policies
 from streams.clients import open_clients
 from streams.hosts.kafka import connect, reporting, topics
@@ -30,6 +31,8 @@ log = structlog.get_logger()
 
 def run(stages: list[str], settings: Settings, live: LivePolicy, chain: bool = False) -> None:
     """Until SIGTERM or Ctrl-C, which drain it; a second Ctrl-C kills. If one stage fails, all stop."""
+    if {"intake", "post-gates"} & set(stages):
+        registry.warm_up()
     gc.freeze()  # Or each full collection would pause every turn to walk the imported modules.
     gc.set_threshold(50_000)
     if sys.platform != "win32":  # As a policy, so that Faust's consumer thread has it too.
