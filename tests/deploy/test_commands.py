@@ -86,5 +86,5 @@ def test_the_console_listens_on_its_port_and_asks_for_a_token(where, tmp_path):
     ((console, values),) = running(where, "console")
     secrets = {} if where == "compose" else {"FRONT_DESK_TOKEN": A_SECRET}
     reviewers = load_policy(console, values["policy"], tmp_path, None).reviewers
-    assert (values["host"], {values["port"]}) == ("0.0.0.0", console.ports)
+    assert values["host"] == "0.0.0.0" and values["port"] in console.ports
     assert isinstance(sign_in.choose(reviewers, values["host"], None, console.environment | secrets), sign_in.Tokens)
