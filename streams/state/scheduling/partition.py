@@ -32,7 +32,7 @@ from streams.state.storage import expiry, formats
 from streams.state.storage.records import PREFIX, Records, Store, parts_of
 
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
-RESPELT_AT_A_TIME = 100
+REVISITED_AT_A_TIME = 100
 NEVER_PAUSED = Pause()
 
 
@@ -60,7 +60,8 @@ class Partition:
         self._starting, self._waking = Pace(tasks_per_second), Pace(tasks_per_second)
         self._regions: dict[str, str] = {}
         self._chasing = policies.chasing
-        self._respelt: deque[Address] = deque()
+        self._to_revisit: deque[Address] = deque()
+        """Contacts whose id, or whose reviews' deadlines, a change of policy may have moved."""
         self._pauses = {parts_of(key)[1][0]: _pause_in(value) for key, value in store.scan(PREFIX[Pause])}
         self.paused = {tenant for tenant, pause in self._pauses.items() if pause.paused}
         for key, value in store.scan(PREFIX[Agenda]):
@@ -83,12 +84,12 @@ class Partition:
 
     def admit(self, now: datetime) -> None:
         if self._regions is not self._policies.regions and self._regions != self._policies.regions:
-            self._respelt += dict.fromkeys(respelling.candidates(self._store, self._policies))
+            self._to_revisit += dict.fromkeys(respelling.candidates(self._store, self._policies))
         if self._chasing is not self._policies.chasing and self._chasing != self._policies.chasing:
-            self._respelt += self.oldest_reviews  # Any step works out a contact's timer again.
+            self._to_revisit += self.oldest_reviews  # Any step works out a contact's timer again.
         self._regions, self._chasing = self._policies.regions, self._policies.chasing
-        for _ in range(min(len(self._respelt), RESPELT_AT_A_TIME)):
-            self._step(self._respelt.popleft(), now, respelling.follow)
+        for _ in range(min(len(self._to_revisit), REVISITED_AT_A_TIME)):
+            self._step(self._to_revisit.popleft(), now, respelling.follow)
         shares = self._shares
         while tenant := shares.next_to_reply(self._slots, self.paused, now):
             self._step(shares.replies.take(tenant), now, machine.admit)
@@ -119,7 +120,7 @@ class Partition:
         soon = now + timedelta(seconds=1)
         is_paced = any(self._shares.with_room(self._shares.replies, self._slots, self.paused))
         is_due = self._urgent.is_due(soon) or self._sleepers.is_due(soon)
-        return bool(is_paced or is_due or self.held_back or self._respelt)
+        return bool(is_paced or is_due or self.held_back or self._to_revisit)
 
     def next_timer(self, address: Address) -> datetime | None:
         return self._urgent.times.get(address) or self._sleepers.times.get(address)
