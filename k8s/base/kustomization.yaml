@@ -28,6 +28,6 @@ patches:
   - path: every-worker.yaml
     target: {group: apps, name: turngate-(intake|state|pre-gates|agent|compose|verify|post-gates)}
   - path: more-memory.yaml
-    target: {group: apps, name: turngate-(state|agent)}
+    target: {group: apps, name: turngate-(state|agent|console)}
   - patch: "- {op: add, path: /spec/unhealthyPodEvictionPolicy, value: AlwaysAllow}"
     target: {kind: PodDisruptionBudget}

@@ -1,4 +1,4 @@
-# These two hold every running turn.
+# `state` and `agent` hold every running turn, and the console every review.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: more-memory}

@@ -79,6 +79,10 @@ def test_an_approval_that_cannot_run_is_warned_of_and_is_never_green(page, live,
     page.reload()
     expect(page.locator("#receipt.bad")).to_contain_text(f"The call did not run. {words}")
     page.get_by_role("link", name="History").click()
+    unfold(page, "Filters")
+    page.get_by_label("Call").select_option(label="did not run (1)")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Filter").click()
     expect(page.locator(".rows .badge")).to_have_text(["approved by front-desk", "did not run"])
     assert (page.locator(".good").count(), paid(world)) == (0, [])
 

@@ -4,7 +4,7 @@ import hashlib
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from gates.text.cleaning import fold
 from schemas.outputs import Review
@@ -19,9 +19,9 @@ def handle_of(tenant: str, contact: str, review: str) -> str:
     return hashlib.sha256(key_of(tenant, contact, review)).hexdigest()[:24]
 
 
-def searchable(text: str) -> bytes:
-    """Without case or accents. As bytes, since one emoji would make each character of a string take four."""
-    return (text.lower() if text.isascii() else fold(text)).encode(errors="replace")
+def searchable(text: str) -> str:
+    """Without case or accents, and as UTF-8, since one emoji would make each character of a string take four bytes."""
+    return text.lower() if text.isascii() else fold(text).encode(errors="replace").decode("latin-1")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +38,13 @@ class Item:
     decision: str
     """The status, or `edited`."""
     decision_id: str | None
+    call: str | None
+    """How its call ended."""
     reviewer: str | None
     owner: str | None
     opened_at: datetime
     at: datetime
-    words: bytes
+    words: str
     """What a search looks through."""
     raw: bytes
 
@@ -59,10 +61,11 @@ class Item:
             status=r.status,
             decision="edited" if r.status == "approved" and r.original else r.status,
             decision_id=r.decision_id,
+            call=r.outcome.call if r.outcome and r.status == "approved" else None,
             reviewer=r.reviewer,
             owner=r.owner,
-            opened_at=r.opened_at,
-            at=r.at,
+            opened_at=r.opened_at.astimezone(UTC),  # Times in pydantic's own zone are slow to compare.
+            at=r.at.astimezone(UTC),
             words=searchable("\n".join(dict.fromkeys(_words(r)))),
             raw=raw,
         )

@@ -50,7 +50,7 @@ async def history(request: web.Request) -> web.Response:
         request,
         "history",
         wanted=wanted,
-        choices=_choices(found, wanted, "tenant", "kind", "reason", "reviewer", "decision"),
+        choices=_choices(found, wanted, "tenant", "kind", "reason", "reviewer", "decision", "call"),
         rows=slice_of(request, reversed(shown), len(shown)),
         kept=site.queue.closed.most,
     )

@@ -17,7 +17,7 @@ from turngate.reviews.items import Item
 Order = Callable[[Item], Any]
 RANK: Order = attrgetter("rank")
 CLOSING: Order = attrgetter("at", "handle")
-GROUP = attrgetter("tenant", "kind", "reason", "owner", "urgency", "reviewer", "decision")
+GROUP = attrgetter("tenant", "kind", "reason", "owner", "urgency", "reviewer", "decision", "call")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Filter:
     owner: str | None = None
     reviewer: str | None = None
     decision: str | None = None
+    call: str | None = None
     q: str | None = None
     """What to search for."""
     first_day: str | None = None
@@ -50,6 +51,7 @@ class Filter:
             and self.owner in (None, item.owner)
             and self.reviewer in (None, item.reviewer)
             and self.decision in (None, item.decision)
+            and self.call in (None, item.call)
         )
 
     def narrow(self, groups: list[list[Item]], regions: Iterable[str]) -> list[list[Item]]:
@@ -57,7 +59,8 @@ class Filter:
             start, end = _on(self.first_day or "0001-01-01", time.min), _on(self.last_day or "9999-12-31", time.max)
             groups = [[item for item in group if start <= item.at <= end] for group in groups]
         if self.q:
-            groups = list(map(matcher(self.q, regions), groups))
+            fits = matcher(self.q, regions)
+            groups = [list(filter(fits, group)) for group in groups]
         return [group for group in groups if group]
 
 

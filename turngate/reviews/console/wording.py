@@ -123,7 +123,7 @@ def result(review: Review) -> Result | None:
 
 def since(review: Review) -> list[Json]:
     """What the customer or staff have written since it opened."""
-    return [line for line in review.shown.get("history", []) if line.get("since")]
+    return [line for line in review.shown.get("history", []) if line.get("since") and line["who"] != "agent"]
 
 
 def unanswered(review: Review) -> str:
