@@ -30,6 +30,15 @@ def test_the_queue_is_urgent_first_then_oldest_and_can_be_filtered_and_paged(con
     assert [desk.open(f"/?page={page}").rows for page in ("99", "-1", "x")] == [[middle, new], *[[urgent, old]] * 2]
 
 
+def test_an_escalated_review_moves_up_and_the_queue_says_when_it_expires(console, desk):
+    older, handle = console.add(9), console.add(5)
+    deadline = datetime(2030, 3, 2, 10, tzinfo=UTC)
+    console.change(handle, urgency="immediate", escalated_at=datetime.now(UTC), expires_at=deadline)
+    queue = desk.open()
+    assert queue.rows == [handle, older]
+    assert "Overdue" in queue.text and "The deadline is 2 Mar 2030, 10:00:00 UTC." in queue.text
+
+
 def test_a_decided_review_moves_to_the_history(console, desk):
     first, second = console.add(), console.add()
     queue = desk.decide(first, "reject", reason="Too pushy.")

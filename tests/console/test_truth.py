@@ -117,7 +117,7 @@ def test_a_stored_decision_is_shown_and_later_ones_are_told_that_it_will_win(pag
     unfold(page, "Edit")
     edit(page, "90")
     shows(page, "front-desk's edit is stored", "will win unless the gates refuse it", "was 85")
-    expect(page.locator(".decide")).to_have_count(0)
+    assert (page.locator(".decide").count(), "Nothing runs" in page.content()) == (0, False)
 
     unfold(colleague, "Reject")
     press(colleague, "Confirm the rejection")

@@ -136,6 +136,8 @@ def test_the_strimzi_users_can_do_their_jobs_and_not_each_other_s(kafka, cluster
         assert cluster.wait_for_audits(1).endings == ["m1 SENT"]
 
     assert "SENT" in toolbox("trace", PHONE)
+    blind = command(cluster, user("notifier"), "review", "list")
+    assert (blind.returncode, "may not read the decisions topic" in blind.stderr) == (0, True), blind.stderr
     assert "Thanks for waiting." in command(cluster, user("platform"), "tail", "outbound").stdout
     for worker in cluster.workers:
         worker.terminate()

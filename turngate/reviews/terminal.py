@@ -2,7 +2,9 @@
 
 import asyncio
 import getpass
-from collections.abc import Iterator
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from itertools import chain
 
 from pydantic_core import from_json, to_json
@@ -24,7 +26,7 @@ REPEATED = "It had happened again since it opened. `turngate review show` has th
 
 
 async def list_open(settings: Settings, wanted: Filter, as_json: bool) -> None:
-    async with on_kafka(settings) as queue:
+    async with _opened(settings) as queue:
         groups = wanted.narrow([list(filter(wanted.passes, queue.open.values()))], ["US"])
     items = sorted(chain(*groups), key=RANK)
     for item in items:
@@ -34,7 +36,7 @@ async def list_open(settings: Settings, wanted: Filter, as_json: bool) -> None:
 
 
 async def show(settings: Settings, name: str, as_json: bool) -> None:
-    async with on_kafka(settings) as queue:
+    async with _opened(settings) as queue:
         item = find(queue, name)
     waiting = queue.decisions.waiting(item)
     if as_json:
@@ -49,7 +51,7 @@ async def decide(
 ) -> int:
     """Returns the exit status."""
     reviewer = _own_name() if reviewer is None else reviewer.strip()
-    async with on_kafka(settings) as queue:
+    async with _opened(settings) as queue:
         item = find(queue, name)
         values = checked(item, reviewer, decision, **given, confirms=confirms)
         try:
@@ -84,6 +86,14 @@ def find(queue: ReviewQueue, name: str) -> Item:
         lines = "\n".join(_line(item, queue.decisions.waiting(item)) for item in matches[:LISTED_MATCHES])
         raise UserError(f"{printable(name)} fits {len(matches):,} reviews. Use a handle, as listed first:\n{lines}")
     return matches[0]
+
+
+@asynccontextmanager
+async def _opened(settings: Settings) -> AsyncIterator[ReviewQueue]:
+    async with on_kafka(settings) as queue:
+        if not queue.decisions.is_readable:
+            print("Warning: you may not read the decisions topic, so waiting decisions aren't shown.", file=sys.stderr)
+        yield queue
 
 
 def _own_name() -> str:

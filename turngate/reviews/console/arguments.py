@@ -48,13 +48,13 @@ class Field:
 
     @property
     def first_text(self) -> str:
-        """With the line ends that a browser gives it."""
+        """As a browser sends it back, which changes line ends and NUL."""
         if self.value is ABSENT or (self.value is None and self.kind != "choice"):
             return ""
         if self.kind == "lines":
             return "\n".join(self.value)
         is_plain = isinstance(self.value, str) and self.kind not in ("choice", "json")
-        return re.sub(r"\r\n?", "\n", self.value) if is_plain else as_json(self.value, 2)
+        return re.sub(r"\r\n?", "\n", self.value).replace("\0", "\ufffd") if is_plain else as_json(self.value, 2)
 
     @property
     def text(self) -> str:

@@ -109,7 +109,7 @@ def result(review: Review) -> Result | None:
         call = CALLS[outcome.call]
         if outcome.reason in (None, "TOOL_FAILED", "OUTCOME_UNKNOWN"):
             return call
-        after = "" if outcome.call == "not_run" else " The agent's reply was then stopped."
+        after = "" if outcome.call == "not_run" else " The turn was then stopped."
         return call._replace(sentence=call.sentence + after + why)
     if why:
         badge = "not sent" if review.kind == "reply" else "stopped"
