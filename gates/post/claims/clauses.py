@@ -40,7 +40,7 @@ class Clause:
     """Whether it is in an item of a list."""
     asked: bool = False
     governed: bool = False
-    """It continues a condition: "once it arrives *and the refund is issued*"."""
+    """It continues a condition: "once it arrives *and the refund is issued*". Or it is reported speech."""
     unsettled: bool = False
     """It hangs on a condition, or is read back for the customer to check, so a present tense asserts nothing."""
 
@@ -99,7 +99,7 @@ def _sentence(language: Language, text: str, start: int, end: int, number: int) 
             continue
         clause = Clause(language, text, left, right, said, number, not found)
         last = found[-1] if found and clause.pause == "," and right - found[-1].start < LONGEST_CLAUSE else None
-        if last and last.opens_with("unfinished") and not clause.opens_with("opener"):
+        if last and (last.opens_with("fronted") or (last.opens_with("unfinished") and not clause.opens_with("opener"))):
             last.end, last.text = right, f"{last.text} {said}"
         else:
             found.append(clause)
@@ -111,6 +111,8 @@ def _sentence(language: Language, text: str, start: int, end: int, number: int) 
         asks = clause.pause == "¿" or clause.opens_with("inverted" if is_question else "question")
         clause.asked = asking = bool(asks) or (asking and (is_question or continues))
         clause.governed, clause.unsettled = to_check or (in_condition and continues), supposing
+        if index and found[index - 1].opens_with("reported") and not clause.has("speaker"):
+            clause.governed = True
         if clause is not found[-1]:
             in_condition = clause.governed or bool(clause.has("condition"))
             to_check = to_check or bool(clause.has("to_check"))

@@ -99,7 +99,7 @@ def _is_asserted(clause: Clause, at: int, form: str) -> bool:
         return False
     if form in ("present", "fragment", "promise", "implied") and clause.unsettled:
         return False
-    if form in ("present", "fragment", "promise") and clause.has("proviso"):
+    if form in ("present", "fragment", "promise") and clause.has("proviso") and not clause.has("from_now"):
         return False
     return form in ("deed", "promise") or not (
         clause.has("not_the_business") or (form == "past" and clause.has("long_ago"))
@@ -108,6 +108,8 @@ def _is_asserted(clause: Clause, at: int, form: str) -> bool:
 
 def _is_idle(clause: Clause, at: int, form: str) -> bool:
     """Whether its verb does nothing for the customer: it checks, fails, or only describes."""
+    if form == "present" and clause.has("from_now"):  # "It is covered from today" is news.
+        form = "implied"
     names = EXCUSES.get(form, ("idle", "mishap", "describing"))
     readers = (clause.language, *clause.peers)
     return any(language[name].match(clause.text, at) for language in readers for name in names)
