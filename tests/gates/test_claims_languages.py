@@ -141,6 +141,27 @@ def test_an_offer_of_what_is_done_is_stopped(draft):
     assert contradictory_cta.check(lap(draft, call("booking")), POLICY).reason == "CONTRADICTORY_CTA"
 
 
+@pytest.mark.parametrize(
+    ("claim", "other"),
+    [
+        ("Der Termin wurde verschoben.", "Sie sagten, der Termin wurde verschoben."),
+        ("Sie sagten es, ich habe ihn storniert.", "Laut Ihrer Nachricht wurde er storniert."),
+        ("Le colis a été livré.", "D'après votre message, le colis a été livré."),
+        ("You were billed on the first.", "You're billed on the first."),
+        ("From now on, your statements go by post.", "From now on, please use the side door."),
+        ("Your ring is covered as of today.", "Your ring is covered."),
+        ("Your autopay is off.", "Your ringer is off."),
+        ("The hold is lifted.", "The pool is heated."),
+        ("Managed to move it.", "Managed to find it."),
+        ("I gave you a $10 credit.", "I gave you the wrong time."),
+        ("Pronto, Cancelei.", "Obrigada, Dani."),
+    ],
+)
+def test_small_differences_of_grammar_decide(claim, other):
+    assert reason(claim)
+    assert reason(other) is None
+
+
 def test_a_language_is_only_data():
     dutch = {
         "words": "ik heb uw",

@@ -224,6 +224,22 @@ def test_no_text_raises():
         assert kind(text) in (None, "stop", "start", "yes", "help")
 
 
+@pytest.mark.parametrize(
+    ("refusal", "near_miss"),
+    [
+        ("Please switch off every alert to this phone", "Can I stop my plan by SMS?"),
+        ("Quiero el fin de toda comunicación", "¿Puedo suspender la línea por SMS?"),
+        ("Inutile de continuer à m'écrire", "Arrêtez le prélèvement et confirmez par SMS"),
+        ("Exijo o fim de qualquer contato", "Não chegam mais notificações"),
+        ("Könnt ihr die Nachrichten mal lassen", "Kann ich per SMS kündigen?"),
+        ("Für mich dann keine dummen Rabatt-SMS mehr", "Ich habe seit Montag keine Nachrichten mehr bekommen"),
+    ],
+)
+def test_a_word_of_ending_opts_out_only_if_our_messages_are_its_object(refusal, near_miss):
+    assert kind(refusal) == "stop"
+    assert kind(near_miss) is None
+
+
 def a_wording(pattern, chance):
     for slot in pattern:
         if slot.optional and chance.random() < 0.7:

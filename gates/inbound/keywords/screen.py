@@ -21,18 +21,20 @@ MOST_STEPS = 50_000
 # The rows of words that one token may stand for, in one language and in each.
 Rows = frozenset[tuple[str, ...]]
 Ways = frozenset[tuple[Language, Rows]]
-# The matches that are under way, likewise.
+# The matches that are under way, in one language and in each.
 Alive = frozenset[Progress]
-Matches = frozenset[tuple[Language, Alive]]
+Matches = tuple[Alive, ...]
 COMPLETE: Alive = frozenset({frozenset({()})})
 
 
 class State(dict[Ways, "State"]):
     """The matches that are under way or complete, and the state that each token leads to."""
 
+    __slots__ = ("complete", "matches", "screen")
+
     def __init__(self, screen: "Screen", matches: Matches) -> None:
         self.screen, self.matches = screen, matches
-        self.complete = tuple(language for language, alive in matches if alive is COMPLETE)
+        self.complete = tuple(each for each, alive in zip(screen.languages, matches, strict=True) if alive is COMPLETE)
 
     def __missing__(self, ways: Ways) -> "State":
         return self.setdefault(ways, self.screen.step(self.matches, ways))
@@ -40,7 +42,7 @@ class State(dict[Ways, "State"]):
 
 class Screen:
     def __init__(self, languages: Sequence[Language]) -> None:
-        self._languages = languages
+        self.languages = languages
         self._remembered = lru_cache(maxsize=8192)(self._spelt)
         # Digits that are in no known word all read alike, and taking them for one leaves far fewer words to remember.
         known = "".join(word for language in languages for word in language.speller.known)
@@ -52,7 +54,7 @@ class Screen:
     def suspects(self, said: str) -> Sequence[Language]:
         """Every language that has a wording in the folded text, and perhaps others."""
         if len(said) > MOST_CHARS:
-            return self._languages
+            return self.languages
         if self._steps > MOST_STEPS:
             self._forget()
         chunks = said.replace("\n", " . ").encode(errors="surrogatepass").translate(self._digits).split()
@@ -61,15 +63,14 @@ class Screen:
 
     def step(self, matches: Matches, ways: Ways) -> State:
         self._steps += 1
-        alive = dict(matches)
-        after = frozenset((language, _past(language, alive[language], rows)) for language, rows in ways)
+        after = tuple(map(_past, self.languages, matches, map(dict(ways).__getitem__, self.languages)))
         if after not in self._states:
             self._states[after] = State(self, after)
         return self._states[after]
 
     def _forget(self) -> None:
         self._states: dict[Matches, State] = {}
-        self._first, self._steps = State(self, frozenset((each, frozenset()) for each in self._languages)), 0
+        self._first, self._steps = State(self, (frozenset(),) * len(self.languages)), 0
 
     def _spelt(self, chunk: bytes) -> list[Ways]:
         """The tokens between two spaces. The zeros keep the marks at either end."""
@@ -80,10 +81,10 @@ class Screen:
         if token in PAUSES:
             return self._in_any((token,), ())
         forms = {token, token.capitalize()}
-        return frozenset((each, frozenset(map(each.speller.spelt, forms))) for each in self._languages)
+        return frozenset((each, frozenset(map(each.speller.spelt, forms))) for each in self.languages)
 
     def _in_any(self, *rows: tuple[str, ...]) -> Ways:
-        return frozenset((language, frozenset(rows)) for language in self._languages)
+        return frozenset((language, frozenset(rows)) for language in self.languages)
 
 
 @lru_cache(maxsize=16384)

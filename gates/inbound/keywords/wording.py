@@ -11,6 +11,9 @@ from gates.inbound.keywords.spelling import NAME, UNKNOWN, names_in, tokens_of
 
 # Courtesy around a keyword is never longer.
 POLITE_CHARS = 120
+# A likely wording counts only in a language that knows nearly as many of the words as any. To another, "stop my plan by
+# SMS" is "stop … SMS".
+MORE_UNKNOWN = 1
 
 
 class Reading:
@@ -67,11 +70,12 @@ def opts_out(said: str, written: str) -> bool:
     heard = [each for each in readings if each.unknown <= fewest]
     if any(each.is_certain() for each in heard):
         return True
-    if not any(each.is_likely() and not each.has_doubts() for each in heard):
+    if not (likely := [each for each in heard if each.is_likely() and not each.has_doubts()]):
         return False
     readings += [Reading(language, tokens) for language in languages() if language not in suspects]
     best = min(each.unknown for each in readings)
-    return not any(each.has_doubts() for each in readings if each.unknown == best)
+    is_understood = any(each.unknown <= best + MORE_UNKNOWN for each in likely)
+    return is_understood and not any(each.has_doubts() for each in readings if each.unknown == best)
 
 
 def is_polite_form_of(keywords: Set[str], said: str) -> bool:
