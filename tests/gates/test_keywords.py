@@ -231,11 +231,13 @@ def test_no_text_raises():
         ("Quiero el fin de toda comunicación", "¿Puedo suspender la línea por SMS?"),
         ("Inutile de continuer à m'écrire", "Arrêtez le prélèvement et confirmez par SMS"),
         ("Exijo o fim de qualquer contato", "Não chegam mais notificações"),
+        ("A partir de hoje não quero mais SMS", "Hoje não quero mais SMS"),
+        ("Ab heute will ich keine SMS mehr", "Heute will ich keine SMS mehr"),
         ("Könnt ihr die Nachrichten mal lassen", "Kann ich per SMS kündigen?"),
         ("Für mich dann keine dummen Rabatt-SMS mehr", "Ich habe seit Montag keine Nachrichten mehr bekommen"),
     ],
 )
-def test_a_word_of_ending_opts_out_only_if_our_messages_are_its_object(refusal, near_miss):
+def test_a_word_of_ending_opts_out_only_if_it_ends_our_messages_for_good(refusal, near_miss):
     assert kind(refusal) == "stop"
     assert kind(near_miss) is None
 
