@@ -9,6 +9,9 @@ from tests.console import browsing
 from tests.console.support import ENVIRONMENT, REVIEWERS, StandIn, Visitor
 from turngate.reviews.console import sign_in
 
+# So that tests don't sit through each poll, and each new page's guard against double clicks.
+QUICK_TIMERS = "{ const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 5); }"
+
 
 @pytest.fixture
 def reviewers():
@@ -43,6 +46,7 @@ def visit(browser):
 
     def signed_in(url, name="front-desk", **options):
         contexts.append(context := browser.new_context(**options))
+        context.add_init_script(QUICK_TIMERS)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
