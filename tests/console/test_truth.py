@@ -184,6 +184,25 @@ def test_the_form_puts_each_error_in_view_and_an_edit_is_confirmed_for_its_very_
     shows(page, "edited by front-desk", "was 85")
 
 
+@pytest.mark.parametrize(
+    ("query", "label", "typing"), [("", "Amount", "{}"), ("?json=yes", "Arguments, as JSON", '{{"amount": {}}}')]
+)
+def test_what_was_typed_after_a_refusal_survives_the_stale_banner(live, visit, query, label, typing):
+    live.publish(message("m1", ASKED))
+    page = visit(live.link("m1/1") + query)
+    if not query:
+        unfold(page, "Edit")
+    page.get_by_label(label).fill(typing.format(900))
+    press(page, "Approve the edit")
+    shows(page, "Your edit was refused")
+    page.get_by_label(label).fill(typing.format(90))
+    live.publish(message("m2", "Hurry up"))
+    with page.expect_navigation():
+        page.get_by_role("link", name="Someone has written since").click()
+    shows(page, "This review is stale")
+    expect(page.get_by_label(label)).to_have_value(typing.format(90))
+
+
 def test_every_figure_is_marked_and_history_keeps_an_edit_apart_until_it_is_erased(live, world, visit):
     world.model = {"m1": ["It is $190, or $240 with a $60 check-up."]}
     live.publish(message("m1", "My tooth hurts. How much?"))

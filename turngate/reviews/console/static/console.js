@@ -86,8 +86,9 @@ function keepTyping() {
     sessionStorage.setItem(key, JSON.stringify({ id: form.id, typed }));
   };
   const kept = JSON.parse(sessionStorage.getItem(key));
-  const form = kept && !one(".decide details[open]") && document.getElementById(kept.id);
-  if (form) {
+  // The answer to a form has the latest typing itself, perhaps corrected. Any other page has older typing, or none.
+  const form = kept && !one("#item[data-posted] details[open] form") && document.getElementById(kept.id);
+  if (form && boxes(form).some((box) => box.name in kept.typed)) {
     for (const box of boxes(form)) box.value = kept.typed[box.name] ?? box.value;
     form.closest("details").open = true;
   }
