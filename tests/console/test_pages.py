@@ -7,7 +7,7 @@ import pytest
 from streams.hosts.kafka.connect import ProducerBroken
 from tests.console.support import HOSTILE, Visitor
 from tests.support.records import PHONE, as_bytes, decide
-from turngate.reviews import queue
+from turngate.reviews import decisions, queue
 from turngate.reviews.console import lists
 
 ACTION = {"kind": "action", "shown": {"tool": "refund", "arguments": {"amount": 40}}}
@@ -193,6 +193,26 @@ def test_only_a_decision_that_can_win_is_shown_as_waiting(console, desk):
     assert not waiting(decide("m1/1", reviewer="finance"), now - timedelta(hours=1))
     assert waiting(decide("m1/1", reviewer="finance", contact="(202) 555-0143", reason=None))
     assert "finance's approval is stored" in desk.open(f"/reviews/{handle}").text
+
+
+@pytest.mark.parametrize(("prefix", "kind"), [(b"\0\0\0\0\7", "decision"), (b"\xef\xbb\xbf", " Decision")])
+def test_a_decision_in_any_form_that_intake_takes_is_shown_as_waiting_with_its_deadline(console, desk, prefix, kind):
+    now = datetime.now(UTC)
+    handle = console.add(1, **ACTION, contact=PHONE, expires_at=now + timedelta(hours=1))
+    console.queue.decisions.read(prefix + as_bytes({**decide("m1/1"), "type": kind}), now, lambda _: "US")
+    text = desk.open(f"/reviews/{handle}").text
+    assert "approval is stored" in text and "the review may expire instead" in text
+
+
+def test_decisions_for_reviews_that_never_come_are_not_kept(console, desk, monkeypatch):
+    now = datetime.now(UTC)
+    console.add(1, contact=PHONE)
+    for name in ("m1/1", "m2/1"):
+        console.queue.decisions.read(as_bytes(decide(name)), now, lambda _: "US")
+    monkeypatch.setattr(decisions, "LAG_SECONDS", 0)
+    console.queue.forget_the_old()
+    console.add(1, contact=PHONE)
+    assert desk.open().text.count("is waiting") == 1
 
 
 def test_a_decision_that_kafka_did_not_take_is_not_called_stored(console, desk):

@@ -1,5 +1,6 @@
 """What the decisions topic holds: decisions that no worker has answered yet, bulk rejections, and pauses."""
 
+import codecs
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,11 +8,12 @@ from itertools import takewhile
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
-from pydantic_core import from_json
 
+from schemas import json_text, limits
 from schemas.events import Decision, TenantUpdate
 from schemas.state import Pause
 from streams.identity import canonical
+from streams.intake import REGISTRY_PREFIX
 from streams.state.handlers import pauses
 from turngate.reviews.items import EDITABLE, Item, handle_of
 
@@ -54,6 +56,19 @@ class Stored:
         )
 
 
+def _event_in(raw: bytes) -> Decision | TenantUpdate:
+    """In every form that `intake` takes, or a decision could win without having been shown."""
+    if len(raw) > limits.EVENT_BYTES:
+        raise ValueError("too large")
+    fields = json_text.loads(raw[REGISTRY_PREFIX.get(raw[:1], 0) :].removeprefix(codecs.BOM_UTF8).decode())
+    given = {name: value for name, value in fields.items() if value is not None}
+    return EVENT.validate_python(given | {"type": given.get("type", "").strip().lower()})
+
+
+def _is_recent(at: datetime) -> bool:
+    return (datetime.now(UTC) - at).total_seconds() < LAG_SECONDS
+
+
 class Decisions:
     def __init__(self, find: Callable[[str], Item | None]) -> None:
         self.pauses: dict[str, Pause] = {}
@@ -69,7 +84,7 @@ class Decisions:
 
     def read(self, raw: bytes | None, at: datetime, region_of: Callable[[str], str]) -> None:
         try:
-            event = EVENT.validate_python({k: v for k, v in from_json(raw or b"").items() if v is not None})
+            event = _event_in(raw or b"")
         except (ValueError, AttributeError):
             return  # `intake` makes a dead letter of it.
         if isinstance(event, TenantUpdate):
@@ -83,12 +98,18 @@ class Decisions:
 
     def note(self, handle: str, event: Decision, at: datetime) -> None:
         item = self._find(handle)
-        if item.status == "open" if item else (datetime.now(UTC) - at).total_seconds() < LAG_SECONDS:
+        if item.status == "open" if item else _is_recent(at):
             self._stored.setdefault(handle, {}).setdefault(event.id, Stored.of(event, at))
         if event.id.startswith(BULK):
             self.bulks.setdefault(event.id.partition(".")[0], set()).add(handle)
             if len(self.bulks) > BULKS_KEPT:
                 del self.bulks[next(iter(self.bulks))]
+
+    def forget_strays(self) -> None:
+        """Those whose review has not come."""
+        for handle in [handle for handle in self._stored if not self._find(handle)]:
+            if not any(_is_recent(each.at) for each in self._stored[handle].values()):
+                del self._stored[handle]
 
     def see(self, item: Item) -> None:
         if item.status != "open":

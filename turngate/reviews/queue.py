@@ -111,7 +111,8 @@ class ReviewQueue:
             self.on_dropped(dropped)
 
     def forget_the_old(self) -> None:
-        """`state` can no longer erase the words of these, so they must not be kept."""
+        """`state` can no longer erase the words of such reviews, so they must not be kept."""
+        self.decisions.forget_strays()
         for dropped in self.closed.expire(datetime.now(UTC) - limits.CLOSED_REVIEW_HORIZON):
             self.on_dropped(dropped)
 
