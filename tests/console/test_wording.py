@@ -8,7 +8,7 @@ import pytest
 
 from schemas.outputs import Review, Status
 from schemas.policy.targets import Method
-from tests.notifier.support import red
+from tests.notifier.support import gate, red
 from turngate.reviews.console import marking, reasons, wording
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +37,17 @@ def test_a_refusal_of_any_release_is_put_in_words(refused):
 def test_an_approval_by_an_earlier_release_is_neither_called_a_success_nor_awaited():
     result = wording.result(Review.model_validate_json(json.dumps(red(status="approved"))))
     assert (result.tone, result.badge) == ("", "result not recorded")
+
+
+def test_another_message_in_an_approved_replys_place_is_no_success():
+    closed = red(kind="reply", status="approved", shown={"text": "It is $60."}, outcome={"sent": "Ask our staff."})
+    result = wording.result(Review.model_validate_json(json.dumps(closed)))
+    assert (result.tone, result.badge) == ("bad", "not sent")
+
+
+def test_a_gate_whose_steps_failed_warns_that_some_may_have_run():
+    closed = gate(status="approved", outcome={"call": "failed", "reason": "TOOL_FAILED"})
+    assert "may have run" in wording.result(Review.model_validate_json(json.dumps(closed))).sentence
 
 
 def test_an_invisible_character_in_an_argument_is_spelt_out():

@@ -68,3 +68,8 @@ def test_a_summary_of_many_tenants_is_one_message_that_counts_them_all():
     (part,) = parts(messages.summary([item(red(tenant=f"tenant-{n}")) for n in range(500)], None))
     assert "one by one: 500" in part["text"]
     assert "480 × others" in part["text"]
+
+
+def test_a_stale_gates_buttons_change_each_time_that_it_is_written_again():
+    first, later = (item(gate(stale=True, at=f"2026-03-02T10:0{minute}:00Z")) for minute in (1, 2))
+    assert messages.buttons(first) != messages.buttons(later)

@@ -145,6 +145,28 @@ def test_a_permanent_gate_reports_on_all_the_steps_after_it(results, expected):
     assert outcome(rig, "t1/1")[:2] == expected
 
 
+def test_an_approved_reply_stays_sent_when_a_later_step_of_its_workflow_fails():
+    steps = [{"reply": "Give the price."}, {"tool": "pay"}]
+    rig = Rig(tools={"pay": {"risk": "green"}}, gates=FACTS, workflows={"pay": {"steps": steps}})
+    rig.publish(task("t1", "pay"))
+    rig.answer()
+    rig.answer("It is $190.")
+    rig.publish(decide("t1/1"))
+    rig.result("failed")
+    assert (rig.outputs.endings, outcome(rig, "t1/1")) == (["t1 FAILED TOOL_FAILED"], (None, None, "It is $190."))
+
+
+def test_a_gate_that_is_already_stale_is_written_again_for_later_words_and_once_for_a_flood():
+    rig = at_a_gate(PAY)
+    rig.publish(message("m1", "Hello"))
+    rig.wait(minutes=1)
+    rig.publish(message("m2", "Do NOT pay it"))
+    assert len(rig.outputs["review"]) == 3
+    rig.publish(*(message(f"n{n}", "No") for n in range(20)))
+    rig.wait(seconds=5)
+    assert [len(each["shown"]) for each in rig.outputs["review"]] == [2] * 4
+
+
 def test_a_revised_gate_says_what_it_was_and_the_last_one_promises_no_revision():
     rig = at_a_gate(PAY, max_revisions=1)
     rig.publish(decide("t1/1", "reject", reason="Wrong digit"))

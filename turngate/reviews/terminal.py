@@ -21,6 +21,7 @@ from turngate.reviews.queue import PATIENCE_SECONDS, UNCONFIRMED, ReviewQueue, c
 
 LISTED_MATCHES = 10
 EXIT_STATUS = {"won": 0, "lost": 1, "refused": 1, "pending": 3}
+ANSWERS = "`approve` says that it happened, and `reject` that it did not."
 STALE = "It was stale: someone had written since it opened. `turngate review show` has their words."
 REPEATED = "It had happened again since it opened. `turngate review show` has the last message that raised it."
 
@@ -172,4 +173,5 @@ def _parts(review: Review, waiting: list[Stored]) -> Iterator[tuple[str, str | N
     yield "edit refused", review.refused
     if review.status == "open":
         yield "recommendation", review.recommendation
+        yield "to answer", ANSWERS if review.kind == "outcome" else None
         yield "if unanswered", wording.unanswered(review)

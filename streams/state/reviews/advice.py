@@ -10,7 +10,7 @@ RECOMMENDATION: dict[ReviewKind, str] = {
     "alert": (
         "Read the message, and get in touch if it calls for that. Acknowledging sends nothing, and lifts no takeover."
     ),
-    "outcome": "Look in the tool's own system. Approve if it happened, and reject if it didn't.",
+    "outcome": "Look in the tool's own system, and then answer “It happened” or “It did not happen”.",
 }
 LAST_REVISION = "Approve if these values are right. No revisions are left, so a rejection ends the run."
 WAITS: dict[ReviewKind, str] = {

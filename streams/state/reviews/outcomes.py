@@ -31,7 +31,8 @@ def follow(ctx: Context, review: Review, turn: Turn | None) -> None:
 
 def on_sent(ctx: Context, turn: Turn, text: str) -> None:
     for closed in _followed(ctx, turn):
-        closed.sent = text
+        if not _was_delivered(closed):
+            closed.sent = text
 
 
 def on_step(ctx: Context, turn: Turn) -> None:
@@ -46,7 +47,8 @@ def on_step(ctx: Context, turn: Turn) -> None:
 def on_end(ctx: Context, turn: Turn, reason: str | None) -> None:
     for closed in _followed(ctx, turn):
         outcome = _outcome(closed, turn, has_ended=True)
-        outcome.reason = outcome.reason or reason
+        if not _was_delivered(closed):
+            outcome.reason = outcome.reason or reason
         if outcome != closed.review.outcome:
             closed.review.outcome = outcome
             topic.publish(ctx, closed.review)
@@ -96,6 +98,12 @@ def _followed(ctx: Context, turn: Turn) -> Iterator[ClosedReview]:
         closed = ctx.records.find(ClosedReview, f"{turn.id}/{number}")
         if closed and not closed.is_retired:
             yield closed
+
+
+def _was_delivered(closed: ClosedReview) -> bool:
+    """Whether an approved reply has left. What its workflow does afterwards is no part of its outcome."""
+    review = closed.review
+    return (review.kind, review.status) == ("reply", "approved") and closed.sent == review.shown.get("text", "")
 
 
 def _outcome(closed: ClosedReview, turn: Turn, has_ended: bool = False) -> ReviewOutcome:

@@ -11,6 +11,8 @@ from streams.state.context import Context
 from streams.state.reviews import topic, transcript
 
 CATCH_UP_AFTER = timedelta(minutes=1)
+GATE_INTERVAL = timedelta(seconds=5)
+"""A permanent gate shows no lines and so never fills up. This alone limits what a flood costs."""
 
 
 def on_words(ctx: Context, conversation: str, line: Line) -> None:
@@ -20,10 +22,12 @@ def on_words(ctx: Context, conversation: str, line: Line) -> None:
             continue
         review = ctx.records.load(Review, entry.review)
         shown = review.shown.get("history", [])
-        if (review.turn == line.turn and review.opened_at == ctx.now) or (review.kind == "workflow" and review.stale):
+        if review.turn == line.turn and review.opened_at == ctx.now:
             continue
         if transcript.GAP in shown:
             entry.catch_up_at = ctx.now + CATCH_UP_AFTER
+        elif review.kind == "workflow" and review.stale and ctx.now < review.at + GATE_INTERVAL:
+            entry.catch_up_at = review.at + GATE_INTERVAL
         else:
             _show(ctx, review, transcript.leading_to(ctx, conversation, line, shown))
 

@@ -41,6 +41,9 @@ CALLS = {
     "failed": Result("bad", "failed", "The call failed."),
     "not_run": Result("bad", "did not run", "The call did not run."),
 }
+STEPS_FAILED = Result(
+    "bad", "failed", "A step failed or did not run. Earlier ones may have run, so check before you repeat any by hand."
+)
 
 
 def question(review: Review) -> str:
@@ -106,7 +109,7 @@ def result(review: Review) -> Result | None:
         return Result("", "no result yet", "There is no result yet.")
     why = f" {reasons.plain(outcome.reason)}." if outcome.reason else ""
     if outcome.call:
-        call = CALLS[outcome.call]
+        call = STEPS_FAILED if (review.kind, outcome.call) == ("workflow", "failed") else CALLS[outcome.call]
         if outcome.reason in (None, "TOOL_FAILED", "OUTCOME_UNKNOWN"):
             return call
         after = "" if outcome.call == "not_run" else " The turn was then stopped."
@@ -116,6 +119,8 @@ def result(review: Review) -> Result | None:
         return Result("bad", badge, f"It was {badge}.{why}")
     if review.kind == "workflow":
         return Result("", "went on", "The workflow went on.")
+    if review.kind == "reply" and outcome.sent not in (None, review.shown.get("text")):
+        return Result("bad", "not sent", "It was not sent. Another message went in its place.")
     return (
         Result("good", "sent", "The message was sent.") if outcome.sent else Result("", "not sent", "Nothing was sent.")
     )

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from schemas.base import Json
 from schemas.outputs import Review
+from turngate.reviews.console import reasons
 from turngate.reviews.queue import Item
 
 MESSAGE_UNITS = 4096
@@ -25,11 +26,6 @@ WANTS = {
     "action": "The agent wants to run this",
     "turn": "The agent wants to start on this",
     "outcome": "The agent ran this, and needs to know what came of it",
-}
-BLOCKS = {
-    "HUMAN_TAKEOVER": "A person has taken over the conversation",
-    "CONVERSATION_CLOSED": "The conversation is over",
-    "CONTACT_OPTED_OUT": "The customer has opted out",
 }
 
 
@@ -45,7 +41,9 @@ def reference(item: Item) -> str:
 def version(item: Item) -> str:
     """Of what can change while a review is open, and bear on approving it. Empty while none of that has."""
     r = item.review
-    changing = json.dumps([r.blocked_by, r.shown.get("text"), _since(r)])
+    # A permanent gate shows no messages, so only its time tells of new ones.
+    since = item.at.timestamp() if r.stale and r.kind == "workflow" else _since(r)
+    changing = json.dumps([r.blocked_by, r.shown.get("text"), since])
     return hashlib.sha256(changing.encode()).hexdigest()[:12] if r.stale or r.blocked_by else ""
 
 
@@ -70,7 +68,7 @@ def review(item: Item, link: str | None, owner: str = "you") -> list[str]:
     if r.stale:
         blocks += _section("Written since", _since(r)) or ["\nSomeone has written again since, in this conversation."]
     if r.blocked_by:
-        blocks.append(f"\n{BLOCKS.get(r.blocked_by, 'A gate blocks it')}, so the turn will stop even if you approve.")
+        blocks.append(f"\n{reasons.plain(r.blocked_by)}, so the turn will stop even if you approve.")
     contact = "" if r.kind == "workflow" else f", contact {r.contact}"
     blocks += _section("Review", f"{r.review}, tenant {r.tenant}{contact}")
     blocks += [f"\nRecommendation: {r.recommendation}", f"If nobody answers: {r.if_unanswered}"]
