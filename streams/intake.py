@@ -48,7 +48,7 @@ def read(
     event: Input | None
     is_stop = False
     try:
-        fields = _fields(raw)
+        fields = fields_of(raw)
         event = _event(fields, policies)
     except Refused as refusal:
         if not (event := _opt_out_in(raw, policies)):
@@ -96,7 +96,8 @@ def _bare(raw: bytes) -> bytes:
     return raw[REGISTRY_PREFIX.get(raw[:1], 0) :].removeprefix(codecs.BOM_UTF8)
 
 
-def _fields(raw: bytes) -> Json:
+def fields_of(raw: bytes) -> Json:
+    """Raises Refused."""
     if len(raw) > limits.EVENT_BYTES:
         detail = f"The event has {len(raw):,} bytes, and may have {limits.EVENT_BYTES:,}. raw holds that many."
         raise Refused(detail, "TOO_LARGE")

@@ -68,7 +68,7 @@ def test_every_variable_in_the_files_and_their_manuals_is_a_setting():
     known = {f"TURNGATE_{name.upper()}" for name in (*Settings.model_fields, *NotifierSettings.model_fields)}
     files = ["Dockerfile", "docker-compose.yml", "docs/deploying.md", "docs/monitoring.md", *ROOT.glob("k8s/**/*.yaml")]
     used = {name for file in files for name in re.findall(r"TURNGATE_[A-Z_]+", (ROOT / file).read_text())}
-    assert used - known - {sign_in.PROXY_HEADER, sign_in.PROXY_ADDRESSES} == set()
+    assert used - known - {sign_in.PROXY_HEADER, sign_in.PROXY_ADDRESSES, sign_in.FORWARDERS} == set()
 
 
 @everywhere

@@ -1,6 +1,5 @@
 """What the decisions topic holds: decisions that no worker has answered yet, bulk rejections, and pauses."""
 
-import codecs
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,11 +8,10 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from schemas import json_text, limits
 from schemas.events import Decision, TenantUpdate
 from schemas.state import Pause
+from streams import intake
 from streams.identity import canonical
-from streams.intake import REGISTRY_PREFIX
 from streams.state.handlers import pauses
 from turngate.reviews.items import EDITABLE, Item, handle_of
 
@@ -56,15 +54,6 @@ class Stored:
         )
 
 
-def _event_in(raw: bytes) -> Decision | TenantUpdate:
-    """In every form that `intake` takes, or a decision could win without having been shown."""
-    if len(raw) > limits.EVENT_BYTES:
-        raise ValueError("too large")
-    fields = json_text.loads(raw[REGISTRY_PREFIX.get(raw[:1], 0) :].removeprefix(codecs.BOM_UTF8).decode())
-    given = {name: value for name, value in fields.items() if value is not None}
-    return EVENT.validate_python(given | {"type": given.get("type", "").strip().lower()})
-
-
 def _is_recent(at: datetime) -> bool:
     return (datetime.now(UTC) - at).total_seconds() < LAG_SECONDS
 
@@ -84,8 +73,8 @@ class Decisions:
 
     def read(self, raw: bytes | None, at: datetime, region_of: Callable[[str], str]) -> None:
         try:
-            event = _event_in(raw or b"")
-        except (ValueError, AttributeError):
+            event = EVENT.validate_python(intake.fields_of(raw or b""))
+        except (intake.Refused, ValueError):
             return  # `intake` makes a dead letter of it.
         if isinstance(event, TenantUpdate):
             pauses.apply(self.pauses.setdefault(event.tenant, Pause()), event, min(event.at or at, at))
