@@ -8,7 +8,6 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.codec import lz4_encode
 from aiokafka.errors import GroupAuthorizationFailedError, GroupCoordinatorNotAvailableError, KafkaError
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
@@ -25,7 +24,6 @@ METADATA_AGE_MS = 10_000
 REQUEST_MS, GROUP_REQUEST_MS = 20_000, 40_000
 
 mends.apply()
-lz4_encode.__defaults__ = (0,)  # Its level is 9, which is twelve times as slow, and aiokafka has no setting for it.
 
 
 def _common(settings: Settings) -> dict[str, Any]:
