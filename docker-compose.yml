@@ -13,7 +13,7 @@ x-worker: &worker
   <<: *client
   restart: on-failure
   stop_grace_period: 60s
-  environment:
+  environment: &monitored
     <<: *kafka
     TURNGATE_METRICS_HOST: 0.0.0.0
     TURNGATE_METRICS_PORT: 9464
@@ -73,7 +73,7 @@ services:
     restart: on-failure
     ports: ["127.0.0.1:8700:8700"]
     environment:
-      <<: *kafka
+      <<: *monitored
       FRONT_DESK_TOKEN: ${FRONT_DESK_TOKEN:-only-for-trying-turngate}
 
   # These two play your platform. As the first process of its container, `tail` would not hear SIGTERM.

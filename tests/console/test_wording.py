@@ -9,7 +9,8 @@ import pytest
 from schemas.outputs import Review, Status
 from schemas.policy.targets import Method
 from tests.notifier.support import gate, red
-from turngate.reviews.console import marking, reasons, wording
+from turngate.reviews import reasons
+from turngate.reviews.console import marking, wording
 
 ROOT = Path(__file__).parents[2]
 

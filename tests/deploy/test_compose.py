@@ -29,11 +29,11 @@ def test_the_policy_is_the_example_s_at_the_stand_in_s_address():
     assert script in mounted(services()["stand-in"])
 
 
-def test_prometheus_scrapes_every_stage():
+def test_prometheus_scrapes_every_stage_and_the_console():
     (config,) = documents(mounted(services()["prometheus"])["/config/prometheus.yaml"])
     (targets,) = config["scrape_configs"][0]["dns_sd_configs"]
-    assert sorted(targets["names"]) == sorted(STAGES)
-    for environment in (services()[stage]["environment"] for stage in STAGES):
+    assert sorted(targets["names"]) == sorted([*STAGES, "console"])
+    for environment in (services()[name]["environment"] for name in targets["names"]):
         assert environment["TURNGATE_METRICS_HOST"] == "0.0.0.0"
         assert environment["TURNGATE_METRICS_PORT"] == str(targets["port"])
 

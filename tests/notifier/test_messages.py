@@ -21,9 +21,20 @@ def outside_entities(part):
 
 def test_a_review_says_what_why_the_recommendation_and_what_silence_does():
     text = text_of(red())
-    for said in ("wants to run", "refund {", '"amount": 40', "APPROVAL_REQUIRED: refund is red.", "Refund me"):
+    for said in ("wants to run", "refund {", '"amount": 40', "(APPROVAL_REQUIRED). refund is red.", "Refund me"):
         assert said in text
     assert text.endswith("Recommendation: Approve if the arguments are right.\nIf nobody answers: Nothing runs.")
+
+
+def test_a_review_gives_each_finding_in_plain_words():
+    findings = [
+        {"reason": "APPROVAL_REQUIRED", "detail": "refund is red, so it needs approval."},
+        {"reason": "LARGE_REFUND", "detail": "It is over $100."},
+    ]
+    assert (
+        f"Why it waits:\n{BAR}Your policy asks a person to approve this (APPROVAL_REQUIRED).\n"
+        f"{BAR}Your rule “large refund” applies (LARGE_REFUND). It is over $100.\n"
+    ) in text_of(red(findings=findings))
 
 
 def test_a_permanent_gate_shows_its_question_and_values_and_not_the_contact():

@@ -13,7 +13,8 @@ from schemas.outputs import Review
 from streams.errors import UserError
 from streams.hosts.kafka.settings import Settings
 from turngate.io.report import LISTED_HANDLE, SHORTEST_PREFIX, print_labelled, printable
-from turngate.reviews.console import reasons, wording
+from turngate.reviews import reasons
+from turngate.reviews.console import wording
 from turngate.reviews.console.ranking import RANK, Filter
 from turngate.reviews.decisions import Stored
 from turngate.reviews.items import Item
@@ -150,7 +151,7 @@ def _parts(review: Review, waiting: list[Stored]) -> Iterator[tuple[str, str | N
     yield "decision reason", review.decision_reason
     yield "opened", f"{review.opened_at:%Y-%m-%d %H:%M:%S %Z}, {wording.age(review.opened_at)}"
     for finding in reasons.findings(review):
-        yield "why", f"{reasons.plain(finding.reason)} ({finding.reason}). {reasons.detail(finding)}".strip()
+        yield "why", reasons.why(finding)
         yield "matched" if review.kind == "alert" else "stopped at", ", ".join(finding.spans)
     for line in shown.get("history", []):
         yield line["who"] + (", since" if line.get("since") else ""), line["text"]

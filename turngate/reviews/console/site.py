@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from schemas.policy import Policies
 from schemas.policy.tools import Tool
 from streams.errors import UserError
-from turngate.reviews.console import marking, reasons, wording
+from turngate.reviews import reasons
+from turngate.reviews.console import marking, wording
 from turngate.reviews.console.ranking import CLOSING, RANK, Filter, Ranking, Selection
 from turngate.reviews.console.sign_in import SignIn, Tokens, User
 from turngate.reviews.console.throttle import Throttle

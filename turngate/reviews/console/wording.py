@@ -8,7 +8,7 @@ from typing import NamedTuple
 from schemas.base import Json
 from schemas.outputs import Review
 from turngate.io.report import printable
-from turngate.reviews.console import reasons
+from turngate.reviews import reasons
 from turngate.reviews.decisions import Stored
 
 KINDS = {

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from schemas.base import Json
 from schemas.outputs import Review
-from turngate.reviews.console import reasons
+from turngate.reviews import reasons
 from turngate.reviews.queue import Item
 
 MESSAGE_UNITS = 4096
@@ -49,19 +49,20 @@ def version(item: Item) -> str:
 
 def review(item: Item, link: str | None, owner: str = "you") -> list[str]:
     r, shown = item.review, item.review.shown
+    why = "\n".join(map(reasons.why, reasons.findings(r)))
     if r.kind == "workflow":
         blocks = [f"Waiting on {owner}", *_section("Question", shown.get("question"))]
         blocks += _section("Values", shown.get("values"))
     elif r.kind == "alert":
         blocks = ["Alert", *_section("A customer needs a person, having written this", shown.get("text"))]
-        blocks += _section("Why you are told", f"{r.reason}: {r.detail}")
+        blocks += _section("Why you are told", why)
     else:
         call = f"{shown['tool']} {_text(shown.get('arguments', {}))}" if "tool" in shown else None
         before = (line for line in shown.get("history", []) if not line.get("since"))
         said = [line.get("text") for line in before if line.get("who") == "customer"]
         blocks = ["Urgent review", *_section(WANTS[r.kind], call or shown.get("text") or f"Turn {r.turn}")]
         blocks += _section("The agent's note", call and shown.get("text"))
-        blocks += _section("Why it waits", f"{r.reason}: {r.detail}")
+        blocks += _section("Why it waits", why)
         blocks += _section("The customer's message" if _since(r) else "The customer's last message", said and said[-1])
     if r.escalated_at:
         blocks[0] += ", still unanswered"

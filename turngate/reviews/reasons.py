@@ -84,6 +84,10 @@ def findings(review: Review) -> list[Finding]:
     return review.findings or [Finding(reason=review.reason, detail=review.detail, spans=[span] if span else [])]
 
 
+def why(finding: Finding) -> str:
+    return f"{plain(finding.reason)} ({finding.reason}). {detail(finding)}".strip()
+
+
 def refusal(refused: str) -> str:
     if not (found := [*CODE.finditer(refused)]):
         return refused
