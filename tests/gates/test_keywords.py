@@ -88,6 +88,7 @@ def test_nothing_less_than_the_keyword_opts_in_or_asks_for_help(text):
         "Nous ne souhaitons plus recevoir vos offres",
         "arretez de mecrire",
         "Ôtez mon numéro de vos fichiers",
+        "No autorizo que me sigan contactando",
         "Agradecia que não me voltassem a incomodar",
         "vcs podem parar d me mandar promo",
         "Risquem o meu telemóvel das vossas listas",

@@ -49,6 +49,8 @@ def _claims(draft: str, phrases: Phrases, hint: str | None) -> tuple[Claim, ...]
     for index, clause in enumerate(parts):
         if clause.first or (clause.pause not in ", " and not lent):
             lent = "fragment"
+        if (at := _taken_for_granted(clause)) is not None:
+            found.append(_claim(parts, index, "deed", (), at))
         if clause.asked or clause.governed:
             lent = None
             continue
@@ -65,6 +67,15 @@ def _claims(draft: str, phrases: Phrases, hint: str | None) -> tuple[Claim, ...]
         if forms or (lent and clause.has("finite")):
             lent = forms[-1] if forms else None
     return tuple(dict.fromkeys(found))
+
+
+def _taken_for_granted(clause: Clause) -> int | None:
+    """The place of a deed that even a question asserts: "did you get the link I just sent?"."""
+    if not (found := clause.has("taken_for_granted")):
+        return None
+    at = found.start(found.lastindex or 0)
+    is_this_chat = clause.language["message_verbs"].match(clause.text, at) and not clause.has("message_nouns")
+    return None if is_this_chat or _is_idle(clause, at, "deed") else at
 
 
 def _is_a_name(clause: Clause) -> bool:
