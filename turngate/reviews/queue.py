@@ -111,7 +111,7 @@ class ReviewQueue:
             self.on_dropped(dropped)
 
     def forget_the_old(self) -> None:
-        """`state` can no longer erase the words of such reviews, so they must not be kept."""
+        """Stray decisions, and reviews that closed so long ago that `state` can no longer erase their words."""
         self.decisions.forget_strays()
         for dropped in self.closed.expire(datetime.now(UTC) - limits.CLOSED_REVIEW_HORIZON):
             self.on_dropped(dropped)
